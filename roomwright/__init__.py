@@ -1,0 +1,1 @@
+"""Exact spatial tools for LLM agents."""
