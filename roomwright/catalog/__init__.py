@@ -1,0 +1,1 @@
+"""Furniture categories, their usual sizes, and parametric meshes in seeded styles."""
