@@ -84,6 +84,11 @@ _LINKS = frozenset({"with", "for", "by", "on", "in", "near", "beside", "under", 
 _TAGS = frozenset(
     {"left", "right", "front", "back", "north", "south", "east", "west", "small", "medium", "large", "cm", "mm"}
 )
+# Another word in front changes what these mean: a "sound bar" is no bar, nor a "hair dryer" a dryer.
+_ONLY_ALONE = frozenset(
+    {"bar", "screen", "console", "range", "cooker", "dryer", "heater", "fan", "plate", "dish", "runner", "keyboard"}
+    | {"pedestal", "tree", "bike", "basket", "tub", "hood", "platform", "riser", "computer", "scanner", "trunk"}
+)
 
 
 def find_category(text: str) -> Category | None:
@@ -92,9 +97,9 @@ def find_category(text: str) -> Category | None:
     head = words[: next((index for index, word in enumerate(words) if index and word in _LINKS), len(words))]
     while head and (head[-1] in _TAGS or len(head[-1]) == 1):
         head.pop()
-    endings = [words[start:] for start in range(len(head))] if _LINKS.intersection(words) else []
-    whole_phrases = [ending for ending in endings if len(ending) > 1]
-    for phrase in (words, *whole_phrases, *(head[start:] for start in range(len(head)))):
+    phrases = [words, *(words[start:] for start in range(len(head)) if start < len(words) - 1), head]
+    phrases += [head[start:] for start in range(1, len(head)) if "".join(head[start:]) not in _ONLY_ALONE]
+    for phrase in phrases:
         if category := _BY_PHRASE.get("".join(phrase)):
             return category
     return None

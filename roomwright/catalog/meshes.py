@@ -2,14 +2,31 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from inspect import getmembers, isfunction
 from itertools import cycle
+from types import ModuleType
 
 import numpy as np
 import trimesh
 
-from roomwright.catalog.categories import Category, find_category
+from roomwright.catalog.categories import CATEGORIES, Category, find_category
 from roomwright.catalog.curves import Floats, points
-from roomwright.catalog.families import beds, chairs, lamps, sofas, storage, tables
+from roomwright.catalog.families import (
+    bathrooms,
+    beds,
+    chairs,
+    decor,
+    devices,
+    kitchens,
+    lamps,
+    music,
+    sofas,
+    sports,
+    stools,
+    storage,
+    tables,
+    workplaces,
+)
 from roomwright.catalog.kit import Hinge, Kit, Part
 from roomwright.catalog.solids import box
 
@@ -45,16 +62,19 @@ def _plain_box(kit: Kit) -> None:
     kit.add("plain", box(kit.w, kit.d, (0, kit.h)))
 
 
-_BUILDERS: dict[str, Callable[[Kit], None]] = {
-    builder.__name__: builder
-    for builder in (
-        *(chairs.chair, chairs.office_chair, chairs.stool, chairs.bench),
-        *(sofas.sofa, sofas.corner_sofa, sofas.armchair, sofas.banquette, sofas.ottoman, sofas.bean_bag),
-        *(tables.table, tables.desk, beds.bed, beds.bunk_bed, beds.crib),
-        *(storage.cabinet, storage.chest, storage.shelves, storage.wall_shelf),
-        *(lamps.lamp, lamps.desk_lamp, lamps.pendant, lamps.chandelier, lamps.ceiling_light, lamps.wall_lamp),
-    )
-}
+def _builders(*modules: ModuleType) -> dict[str, Callable[[Kit], None]]:
+    """A family is built by the function of its name."""
+    families = {category.family for category in CATEGORIES.values()}
+    return {
+        name: builder
+        for module in modules
+        for name, builder in getmembers(module, isfunction)
+        if name in families and builder.__module__ == module.__name__
+    }
+
+
+_DRAWN_AT_ONE_SIZE = _builders(bathrooms, devices, music, sports, workplaces)
+_BUILDERS = _DRAWN_AT_ONE_SIZE | _builders(beds, chairs, decor, kitchens, lamps, sofas, stools, storage, tables)
 _UNKNOWN = Category("box", (0.5, 0.5, 0.5), (), "box", "box", "floor", "none", False)
 
 # A design is drawn within these multiples of its usual size and stretched the rest of the way,
@@ -86,7 +106,9 @@ def furniture(
     vertices = np.concatenate([part.vertices for part in kit.parts])
     low, high = vertices.min(axis=0), vertices.max(axis=0)
     origin = np.append((low[:2] + high[:2]) / 2, low[2])
-    stretch = np.ones(3) if kit.free else wanted / (high - low)
+    if kit.free:
+        wanted = points(kit.size) if known.family in _DRAWN_AT_ONE_SIZE else high - low
+    stretch = wanted / (high - low)
     # Faces are copied because solids of one kind share theirs.
     parts = [replace(part, vertices=(part.vertices - origin) * stretch, faces=part.faces.copy()) for part in kit.parts]
     _open(parts, kit, amounts.tolist(), origin, stretch)

@@ -125,6 +125,11 @@ def slab(outline: ArrayLike, span: Span, axis: Axis = "z") -> Solid:
     return loft([stacked(first, second, level)[:, order] for level in ends(span)])
 
 
+def disc(diameter: float, y: Span, x: float = 0.0, z: float = 0.0) -> Solid:
+    """A round plate facing forwards, such as a knob or a porthole."""
+    return slab(oval(diameter, diameter, count=24 if diameter > 0.1 else 8), y, "y").moved(x, z=z)
+
+
 def lathe(profile: ArrayLike, sides: int = 16, looped: bool = False) -> Solid:
     """A (radius, z) profile turned about the z axis."""
     return stack(_section(sides), profile, looped)

@@ -104,7 +104,9 @@ def _bedding(kit: Kit, width: float, y: Range, z: Range, ceiling: float) -> None
         tilt = kit.pick(8, 0, 0, 20, 45) if ceiling - top > 0.4 else 0
         for span in divided(-0.46 * width, 0.46 * width, 2 if width > 1.2 else 1, 0.05):
             pillow = blob(near(sum(span) / 2, min(span[1] - span[0], 0.75)), (-deep, 0), (0, thickness), 6)
-            kit.add("linen", pillow.turned("x", -tilt).moved(y=y[0] + deep * (1 - tilt / 130) + 0.02, z=top - 0.035))
+            pillow = pillow.turned("x", -tilt)
+            _, rear, underside = pillow.vertices.min(axis=0)
+            kit.add("linen", pillow.moved(y=y[0] + 0.01 - rear, z=top - 0.035 - underside))
 
 
 def bunk_bed(kit: Kit) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from roomwright.catalog.curves import divided, oval, spaced
+from roomwright.catalog.curves import divided, spaced
 from roomwright.catalog.kit import Hinge, Kit, Range, Slide
-from roomwright.catalog.solids import box, near, slab
+from roomwright.catalog.solids import box, disc, near
 
 BOARD = 0.018
 REVEAL = 0.003
@@ -15,6 +15,11 @@ Column = Sequence[tuple[str, float]]
 
 The kinds are `drawer`, `drawers` (as many as fit), `door`, `glass`, `open` and `shelves`.
 """
+
+DOOR: Column = [("door", 1)]
+DRAWERS: Column = [("drawers", 1)]
+SHELVES: Column = [("shelves", 1)]
+DRAWER_OVER_DOOR: Column = [("drawer", 1), ("door", 3.5)]
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Finish:
     framed: bool
     drawer_height: float
     shelf_pitch: float
+    widest_door: float = 0.66
 
 
 def finish(kit: Kit, material: str | None = None) -> Finish:
@@ -61,7 +67,7 @@ def carcass(kit: Kit, look: Finish, x: Range, y: Range, z: Range, columns: Seque
                 for level in reversed(divided(bottom, top, count)):
                     drawer(kit, look, span, y, level)
             elif kind in ("door", "glass"):
-                leaves = divided(*span, 2 if span[1] - span[0] > 0.66 else 1)
+                leaves = divided(*span, 2 if span[1] - span[0] > look.widest_door else 1)
                 for index, leaf in enumerate(leaves):
                     hinged_left = index == 0 if len(leaves) == 2 else sum(span) <= sum(x)
                     _door(kit, look, leaf, y[1], (bottom, top), hinged_left, glazed=kind == "glass")
@@ -93,6 +99,8 @@ def _door(kit: Kit, look: Finish, x: Range, face: float, z: Range, hinged_left: 
 
 
 def _front(kit: Kit, look: Finish, x: Range, face: float, z: Range, framed: bool, panel: str = "") -> None:
+    # Seen only in the reveal: it draws the line between fronts, and keeps a closed case sealed.
+    kit.add("dark_metal", box(x, (face - 0.014, face - 0.012), z))
     x, y, z = (x[0] + REVEAL, x[1] - REVEAL), (face - BOARD, face), (z[0] + REVEAL, z[1] - REVEAL)
     if not framed:
         kit.add(look.material, box(x, y, z))
@@ -108,4 +116,4 @@ def _handle(kit: Kit, look: Finish, x: float, face: float, z: float, bar: tuple[
     if look.handle == "bar":
         kit.add(kit.metal, box(near(x, bar[0]), (face - 0.002, face + 0.02), near(z, bar[1])))
     elif look.handle == "knob":
-        kit.add(kit.metal, slab(oval(0.028, 0.028, count=6), (face - 0.002, face + 0.02), "y").moved(x, z=z))
+        kit.add(kit.metal, disc(0.028, (face - 0.002, face + 0.02), x, z))

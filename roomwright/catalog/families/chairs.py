@@ -1,4 +1,6 @@
-"""Upright chairs, office chairs, stools and benches."""
+"""Upright chairs and office chairs."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -21,17 +23,9 @@ from roomwright.catalog.solids import box, hoop, near, pad, post, slab, stack, t
 def chair(kit: Kit) -> None:
     kit.prefer(w=(0.39, 0.56), d=(0.45, 0.6), h=(0.74, 1.05))
     seat = min(kit.vary(0.46, 0.42, 0.49), 0.62 * kit.h)
-    kit.pick(
-        *[framed_chair] * 6,
-        *[_pipe_chair] * 3,
-        *[_shell_chair] * 2,
-        _padded_chair,
-        _padded_chair,
-        _stick_chair,
-        _hoop_chair,
-        _tub_chair,
-        _folding_chair,
-    )(kit, seat)
+    designs: list[Callable[[Kit, float], object]] = [framed_chair] * 7
+    designs += [_pipe_chair] * 3 + [_shell_chair, _padded_chair] * 2
+    kit.pick(*designs, _stick_chair, _hoop_chair, _tub_chair, _folding_chair)(kit, seat)
 
 
 def seat_board(kit: Kit, width: float, y: tuple[float, float], top: float) -> float:
@@ -115,7 +109,7 @@ def _pipe_chair(kit: Kit, seat: float) -> None:
         else:
             {"cantilever": supports.cantilever, "sled": supports.sled}[kind](kit, w, d - rake, under - 0.005)
     back = Back(2 * x, rear + radius, seat, h, rake, kit.vary(0.025, 0.01, 0.05))
-    half = [(x, rear + 0.08, under - 0.005), (x, rear + radius, under - 0.005), back.at(1, 0.97)]
+    half = [(x, d / 2 - 0.05, under - 0.005), (x, rear + radius, under - 0.005), tuple(back.at(1, 0.97))]
     if kit.chance(0.5):
         kit.add(kit.metal, tube(filleted(there_and_back(half), kit.vary(0.06, 0.04, 0.14)), radius))
     else:
@@ -282,7 +276,11 @@ def office_chair(kit: Kit) -> None:
         )
         low = kit.pick(0.12, -0.05, -0.05, 0.3)
         kit.add(kit.fabric, back.panel((low, 1), kit.vary(0.055, 0.025, 0.1), rounding=kit.vary(0.15, 0.03, 0.3)))
-        spine = [(0, 0, under - 0.005), (0, rear - back.bow - 0.01, under - 0.005), back.at(0, 0.55) - (0, 0.02, 0)]
+        spine = [
+            (0, 0, under - 0.005),
+            (0, rear - back.bow - 0.01, under - 0.005),
+            tuple(back.at(0, 0.55) - (0, 0.02, 0)),
+        ]
         kit.add("black", tube(filleted(spine, 0.07), 0.011, 4, 3))
         if headrest:
             y = float(back.at(0, 1)[1])
@@ -290,6 +288,7 @@ def office_chair(kit: Kit) -> None:
             kit.add(kit.fabric, pad(0.6 * width, near(y + 0.02, 0.06), (h - 0.15, h)))
     if kit.chance(0.7, default=True):
         x = width / 2 + 0.03
+        kit.add("black", box(2 * x, (0.1 * d, 0.2 * d), near(under + 0.01, 0.016)))
         open_arms(
             kit,
             "black",
@@ -298,81 +297,3 @@ def office_chair(kit: Kit) -> None:
             (under + 0.01, min(seat + 0.2, h - 0.03)),
             kit.pick("tee", "tee", "loop", "loop", "bent"),
         )
-
-
-def stool(kit: Kit) -> None:
-    kit.loosen(1.15, 1.15, 1.15)
-    seat, tall = kit.h, kit.h > 0.6
-    if tall and kit.chance(0.35):
-        kit.prefer(h=(seat + 0.15, seat + 0.35))
-        seat = min(seat, kit.h - 0.15)
-        if kit.chance(0.5):
-            framed_chair(kit, seat, arms=0.1, lean=0.5)
-            return
-        kit.add(kit.fabric, wrapped_back(kit, kit.w, kit.d, (seat - 0.03, kit.h), seat + 0.04, kit.pick(0.015, 0.04)))
-    w, d, _ = kit.size
-    kind = kit.pick(
-        "radial", "radial", "radial", "square", "square", "square", "column", "column", "frame", "crossed", "drum"
-    )
-    if kind == "drum" and not tall:
-        kit.add(kit.wood, stack(oval(w, d), smoothed([(0.9, 0), (kit.vary(1, 0.2, 1.2), seat / 2), (0.95, seat)])))
-        return
-    if kind in ("square", "frame", "crossed"):
-        under = seat_board(kit, w * 0.92, near(0, d * 0.92), seat) + 0.004
-    else:
-        under = seat - kit.vary(0.035, 0.025, 0.09)
-        profile = [(0.9, under - 0.004), (1, under + 0.008), (1, seat - 0.008), (0.93, seat)]
-        kit.add(kit.pick(kit.wood, kit.fabric), stack(oval(w * 0.9, d * 0.9), profile))
-    if kind == "square":
-        x, y = supports.four_legs(
-            kit,
-            w * 0.95,
-            d * 0.95,
-            under,
-            kit.vary(0.017, 0.011, 0.022),
-            splay=kit.vary(0.04, 0.015, 0.06),
-            braced=1 if tall else 0.6,
-        )
-        supports.apron(kit, x, y, (under - 0.04, under))
-    elif kind == "frame":
-        supports.end_frames(kit, w * 0.92, d * 0.92, under, 0.02, caged=tall or kit.chance(0.4))
-    elif kind == "crossed":
-        supports.crossed(kit, w * 0.9, d, under)
-    elif kind == "column":
-        if kit.chance(0.3):
-            supports.star_base(kit, w * 1.2, d * 1.2, under)
-        else:
-            supports.pedestal(kit, w, d, under, 0.024)
-        if tall:
-            kit.add("metal", hoop(oval(0.7 * w, 0.6 * d, count=16), 0.4 * seat, 0.01).moved(y=0.3 * d - 0.015))
-    else:
-        supports.radial_legs(
-            kit, w * kit.vary(1.2, 0.95, 1.3), under, kit.vary(0.018, 0.01, 0.022), braced=1 if tall else 0.4
-        )
-
-
-def bench(kit: Kit) -> None:
-    kit.loosen(1.4, 1.15, 1.03)
-    if kit.name == "bench" and kit.chance(0.45):
-        kit.prefer(w=(1.1, 1.9), d=(0.5, 0.68), h=(0.75, 0.98))
-    w, d, h = kit.size
-    if h > 0.7:
-        framed_chair(kit, min(kit.vary(0.45, 0.4, 0.47), 0.6 * h), arms=0.65, lean=1.3)
-        return
-    under = seat_board(kit, w, near(0, d), h) + 0.004
-    span = w - kit.vary(0.04, 0.02, 0.2 * w)
-    kind = kit.pick("legs", "legs", "legs", "panels", "frames", "trestles", "crossed")
-    if kind == "legs":
-        x, y = supports.four_legs(
-            kit, span, d - 0.03, under, kit.vary(0.022, 0.016, 0.035), splay=kit.pick(0, 0, 0.05), braced=0.4
-        )
-        supports.apron(kit, x, y, (under - 0.05, under))
-    elif kind == "panels":
-        supports.end_panels(kit, span, d - 0.02, under, kit.vary(0.04, 0.025, 0.1))
-        kit.add(kit.wood, box(span - 0.02, kit.pick(0.03, d - 0.04), near(0.35 * h, 0.03)))
-    else:
-        {
-            "frames": lambda: supports.end_frames(kit, span, d, under, 0.03),
-            "trestles": lambda: supports.trestles(kit, span, d, under),
-            "crossed": lambda: supports.crossed(kit, span, d, under, 0.02),
-        }[kind]()

@@ -6,7 +6,7 @@ from roomwright.catalog.kit import Kit
 from roomwright.catalog.solids import Solid, blob, box, hollow, lathe, post, slab, stack, tube
 
 # (share of the radius, share of the height), from the bottom up.
-_SHADES = {
+_SHADES: dict[str, list[tuple[float, float]]] = {
     "empire": [(1, 0), (0.7, 1)],
     "drum": [(1, 0), (1, 1)],
     "cone": [(1, 0), (0.42, 1)],
@@ -202,7 +202,7 @@ def ceiling_light(kit: Kit) -> None:
     kit.add(
         "shade", stack(oval(w, d), [(0.95 * radius, 0.8 * h * z) for radius, z in _SHADES[kit.pick("bowl", "drum")]])
     )
-    kit.add(kit.metal, slab(oval(w, d), (0.78 * h, h)))
+    kit.add("paint", slab(oval(w, d), (0.78 * h, h)))
 
 
 def wall_lamp(kit: Kit) -> None:

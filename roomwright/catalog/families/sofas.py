@@ -7,7 +7,7 @@ from roomwright.catalog.families import supports
 from roomwright.catalog.families.backs import Back, open_arms, shell, wrapped_back
 from roomwright.catalog.families.chairs import framed_chair
 from roomwright.catalog.kit import Kit
-from roomwright.catalog.solids import blob, box, near, pad, slab, stack, tube
+from roomwright.catalog.solids import blob, box, disc, near, pad, slab, stack, tube
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _upholstery(kit: Kit, arms: bool = True) -> Upholstery:
 
 
 def _seats(style: Upholstery, x: tuple[float, float]) -> list[tuple[float, float]]:
-    return divided(*x, min(max(round((x[1] - x[0]) / style.seat_width), 1), 4), 0.004)
+    return divided(*x, min(max(round((x[1] - x[0]) / style.seat_width), 1), 3), 0.004)
 
 
 def _seat_run(kit: Kit, style: Upholstery, x: tuple[float, float], y: tuple[float, float]) -> None:
@@ -102,7 +102,7 @@ def _arm(kit: Kit, style: Upholstery, outer: float, y: tuple[float, float]) -> N
     if style.arm_kind == "rolled":
         roll = min(max(width, 0.13), top - lift)
         kit.add(kit.fabric, pad((inner, outer - 0.25 * width), y, (lift, top - roll / 3), 0.02))
-        kit.add(kit.fabric, slab(oval(roll, roll, count=14), y, "y").moved(outer - roll / 2, z=top - roll / 2))
+        kit.add(kit.fabric, disc(roll, y, outer - roll / 2, top - roll / 2))
     elif style.arm_kind == "flared":
         upright = pad((inner - 0.01, outer - 0.3 * width), y, (lift, top), style.softness)
         kit.add(kit.fabric, upright.turned("y", style.lean * 0.7, (inner, 0, style.deck)))
@@ -138,12 +138,13 @@ def _straight(kit: Kit, style: Upholstery) -> None:
     inner = w / 2 - style.arm_width + 0.01 * bool(style.arm_width)
     _seat_run(kit, style, (-inner, inner), (-d / 2, d / 2))
     _back_run(kit, style, (-inner, inner), -d / 2, style.arm_width * kit.pick(0.6, 0.3, 0.95))
-    y = (-d / 2 + 0.005, d / 2 - kit.pick(0.01, 0.01, 0.03, 0.12))
+    setback = kit.pick(0.01, 0.01, 0.03, 0.12)
+    y = (-d / 2 + 0.005, d / 2 - setback)
     for side in (-1, 1):
         with kit.mirrored(side < 0):
             _arm(kit, style, w / 2, y)
     if style.arm_kind != "open":
-        supports.feet(kit, w - 0.5 * style.arm_width, d - 0.05, style.lift + 0.01)
+        supports.feet(kit, w - (1.6 if setback > 0.05 else 0.5) * style.arm_width, d - 0.05, style.lift + 0.01)
     if w > 1.2:
         _scatter_cushions(kit, style, inner, -d / 2)
 

@@ -2,14 +2,19 @@
 
 from roomwright.catalog.curves import divided, spaced
 from roomwright.catalog.families import supports
-from roomwright.catalog.families.casework import BOARD, Column, carcass, finish
+from roomwright.catalog.families.casework import (
+    BOARD,
+    DOOR,
+    DRAWER_OVER_DOOR,
+    DRAWERS,
+    SHELVES,
+    Column,
+    carcass,
+    finish,
+)
 from roomwright.catalog.kit import Hinge, Kit
 from roomwright.catalog.solids import box, near, pad, post, slab, tube
 
-DOOR: Column = [("door", 1)]
-DRAWERS: Column = [("drawers", 1)]
-SHELVES: Column = [("shelves", 1)]
-DRAWER_OVER_DOOR: Column = [("drawer", 1), ("door", 3.5)]
 _DRAWER_OVER_NICHE: Column = [("drawer", 1), ("open", 1.6)]
 _NICHE_OVER_DRAWER: Column = [("open", 1), ("drawer", 1.2)]
 _DOOR_OVER_DRAWERS: Column = [("door", 3), ("drawers", 1)]

@@ -75,8 +75,8 @@ def apron(kit: Kit, x: float, y: float, z: tuple[float, float]) -> None:
 
 def hairpins(kit: Kit, width: float, depth: float, top: float) -> None:
     x, y, inset = width / 2, depth / 2, min(0.12, 0.25 * min(width, depth))
-    path = [(x - inset, y - 0.2 * inset, top), (x, y, -0.01), (x - 0.2 * inset, y - inset, top)]
-    kit.quad(kit.metal, *(tube([end, (x, y, 0.003)], 0.006, 6) for end in path[::2]))
+    heads = [(x - inset, y - 0.2 * inset, top), (x - 0.2 * inset, y - inset, top)]
+    kit.quad(kit.metal, *(tube([head, (x, y, 0.003)], 0.006, 6) for head in heads))
 
 
 def sled(kit: Kit, width: float, depth: float, top: float) -> None:
@@ -232,6 +232,17 @@ def trestles(kit: Kit, width: float, depth: float, top: float) -> None:
             kit.pair(material, stack(rectangle(0.7 * bar, breadth), levels).moved(x))
     if kit.chance(0.8, default=True):
         kit.add(material, box(2 * x, 0.03, near(tie, 1.3 * bar)))
+
+
+def end_supports(kit: Kit, kind: str, width: float, depth: float, top: float) -> None:
+    """`kind` is frames, crossed, hairpins, sled or trestles."""
+    if kind == "frames":
+        caged = kit.category.use == "none" and kit.chance(0.5)
+        end_frames(kit, width, depth, top, kit.vary(0.03, 0.018, 0.06), caged)
+    elif kind == "crossed":
+        crossed(kit, width, depth, top, kit.vary(0.025, 0.012, 0.04))
+    else:
+        {"hairpins": hairpins, "sled": sled, "trestles": trestles}[kind](kit, width, depth, top)
 
 
 def feet(kit: Kit, width: float, depth: float, top: float, kinds: tuple[str, ...] = ()) -> None:

@@ -2,8 +2,7 @@
 
 from roomwright.catalog.curves import Floats, divided, oval, rectangle
 from roomwright.catalog.families import supports
-from roomwright.catalog.families.casework import Finish, carcass, drawer, finish
-from roomwright.catalog.families.storage import DRAWER_OVER_DOOR, DRAWERS, SHELVES
+from roomwright.catalog.families.casework import DRAWER_OVER_DOOR, DRAWERS, SHELVES, Finish, carcass, drawer, finish
 from roomwright.catalog.kit import Kit
 from roomwright.catalog.solids import box, hollow, near, post, slab, stack
 
@@ -117,21 +116,9 @@ def _oblong_base(kit: Kit, w: float, d: float, top: float) -> None:
         with kit.paired(twin), kit.shifted(0.27 * w * twin):
             supports.pedestal(kit, foot, foot, top, kit.vary(0.04, 0.03, 0.08) * min(d, 1))
     else:
-        _end_supports(kit, kind, span, d - 2 * margin, top)
+        supports.end_supports(kit, kind, span, d - 2 * margin, top)
     if shelved and kind in ("apron", "flush", "splayed", "panels", "frames"):
         kit.add(kit.wood, box(span - 0.004, d - 2 * margin * (kind == "frames") - 0.004, near(0.3 * top, 0.02)))
-
-
-def _end_supports(kit: Kit, kind: str, width: float, depth: float, top: float) -> None:
-    if kind == "frames":
-        caged = kit.category.use == "none" and kit.chance(0.5)
-        supports.end_frames(kit, width, depth, top, kit.vary(0.03, 0.018, 0.06), caged)
-    elif kind == "crossed":
-        supports.crossed(kit, width, depth, top, kit.vary(0.025, 0.012, 0.04))
-    else:
-        {"hairpins": supports.hairpins, "sled": supports.sled, "trestles": supports.trestles}[kind](
-            kit, width, depth, top
-        )
 
 
 def desk(kit: Kit) -> None:
@@ -196,7 +183,7 @@ def _desk_base(kit: Kit, look: Finish, w: float, d: float, top: float) -> None:
             kit.wood, box(w - 0.04, near(y[0] + kit.pick(0.01, 0.1), 0.018), (top * kit.vary(0.5, 0.05, 0.75), top))
         )
     else:
-        _end_supports(kit, kind, w * (0.85 if kind == "trestles" else 0.97), d - 0.04, top)
+        supports.end_supports(kit, kind, w * (0.85 if kind == "trestles" else 0.97), d - 0.04, top)
     breadth = min(kit.vary(0.4, 0.32, 0.46), 0.3 * w)
     bottom = kit.pick(0.0, 0.03) if kind == "panels" else top * kit.vary(0.5, 0.2, 0.65)
     for side in stacks:
