@@ -1,0 +1,1 @@
+"""Frames, boxes and signed distances, in any array library."""

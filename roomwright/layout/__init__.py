@@ -1,0 +1,1 @@
+"""A scene as arrays, and its exact verdict."""

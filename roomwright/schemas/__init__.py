@@ -1,0 +1,1 @@
+"""The types of scenes and scans, as stored and as sent."""

@@ -1,0 +1,1 @@
+"""MCP wiring: tools, prompts and resources over stdio."""

@@ -1,0 +1,1 @@
+"""Durable storage: SQLite revisions and content-addressed files."""

@@ -1,0 +1,71 @@
+"""Between boxes and exact shapely polygons."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from roomwright.geometry.boxes import Array, Boxes, corners
+
+ARC_SEGMENTS = 16
+MOST_SLABS = 12
+
+
+def points_of(outline: Sequence[Sequence[float]] | Array) -> Array:
+    return np.asarray(outline, float) @ np.array([1, 1j])
+
+
+def xy(points: Array) -> Array:
+    return np.stack([np.real(points), np.imag(points)], -1)
+
+
+def polygons_of(boxes: Boxes) -> Array:
+    """One polygon for each box of a flat list."""
+    rings = xy(corners(np, boxes).T)
+    shapes = np.asarray(shapely.polygons(rings), object)
+    if (rounded := boxes.radius > 0).any():
+        cores = shapely.convex_hull(shapely.multipoints(rings[rounded]))
+        shapes[rounded] = shapely.buffer(cores, boxes.radius[rounded], quad_segs=ARC_SEGMENTS)
+    return shapes
+
+
+def rectangle(centre: complex, heading: complex, half: complex) -> Polygon:
+    return Polygon(xy(corners(np, Boxes(centre, heading, np.complex128(half), 0.0))))
+
+
+def bounds_in(points: Array, heading: complex) -> tuple[complex, complex]:
+    """Centre and half extents of the smallest box with this heading that holds the points."""
+    local = points / heading
+    low, high = complex(local.real.min(), local.imag.min()), complex(local.real.max(), local.imag.max())
+    return heading * (low + high) / 2, (high - low) / 2
+
+
+def slab_cover(outline: Polygon) -> list[tuple[complex, complex]]:
+    """Centres and half extents of upright boxes that cover a polygon: exactly, if its edges are upright too."""
+    left, bottom, right, top = outline.bounds
+    ring = shapely.get_coordinates(outline)
+    cuts = np.unique(ring[:, 0].round(6))
+    if len(cuts) > MOST_SLABS or np.abs(np.diff(ring, axis=0)).min(1).max() > 1e-6:
+        cuts = np.linspace(left, right, MOST_SLABS + 1)
+    slabs = [outline.intersection(shapely.box(a, bottom, b, top)) for a, b in pairwise(cuts)]
+    pieces = [piece for piece in shapely.get_parts(slabs) if piece.area > 1e-7]
+    return [bounds_in(points_of(shapely.get_coordinates(piece)), 1) for piece in pieces]
+
+
+def edge_boxes(floor: Polygon | shapely.MultiPolygon, thickest: float) -> list[tuple[complex, complex, complex]]:
+    """Centre, heading and half extents of a box behind each edge, as thick as it can be without entering the floor."""
+    boxes = []
+    shapely.prepare(inner := floor.buffer(-1e-6))
+    for ring in shapely.get_rings(shapely.get_parts(shapely.orient_polygons(floor))):
+        for start, end in pairwise(points_of(shapely.get_coordinates(ring))):
+            if (length := abs(end - start)) < 1e-6:
+                continue
+            heading = (end - start) / length
+            for depth in (thickest / 2, thickest / 8, thickest / 40, 0.0):
+                box = ((start + end) / 2 - 1j * heading * depth, heading, complex(length / 2, depth))
+                if not depth or not inner.intersects(rectangle(*box)):
+                    break
+            boxes.append(box)
+    return boxes

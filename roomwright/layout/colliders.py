@@ -1,0 +1,153 @@
+"""What takes up room, what must stay empty, and which of those may not meet."""
+
+from collections.abc import Iterator, Mapping
+from enum import IntFlag
+from typing import NamedTuple
+
+import numpy as np
+from shapely import Polygon
+
+from roomwright.geometry.boxes import Array, Boxes
+from roomwright.layout.facts import own_outline
+from roomwright.layout.room import low_ceilings, strip_before, swing_of
+from roomwright.relations.demands import ROOM, Facts, Range, Space
+from roomwright.relations.measures import UNBOUNDED
+from roomwright.schemas.scene import Scene
+
+DOORWAY_DEPTH = 0.3  # kept free before a door that does not swing in
+CHAIR_BACK = 0.2  # the share of a chair's depth that cannot go under a table
+ALL_HEIGHTS: Range = (-UNBOUNDED, UNBOUNDED)
+
+
+class Layer(IntFlag):
+    SOLID = 1
+    FLAT = 2
+    WALL = 4
+    OBSTACLE = 8
+    DOOR = 16
+    WINDOW = 32
+    CEILING = 64
+
+
+NOTHING = 0
+SOLID_AVOIDS = int(Layer.SOLID | Layer.WALL | Layer.OBSTACLE | Layer.DOOR | Layer.CEILING)
+
+
+class Collider(NamedTuple):
+    """A box in `carrier`'s frame, or the `outline` there. It may not meet the layers in `avoids`.
+
+    One with a `demand` is a clear space, which is wanted; the others are physical, and are required.
+    """
+
+    owner: str
+    carrier: str
+    layer: int
+    avoids: int
+    heights: Range
+    size: complex = 0
+    centre: complex = 0
+    radius: float = 0
+    outline: Polygon | None = None
+    demand: int = -1
+    option: int = 0
+    ignores: frozenset[str] = frozenset()
+    only: str | None = None  # it meets this object and nothing else
+    what: str = ""
+
+
+def physical_colliders(scene: Scene, facts: Facts, loads: Mapping[str, list[str]]) -> Iterator[Collider]:
+    """The walls first, then everything else that is really there."""
+    room = scene.room
+
+    def fixed(name: str, layer: Layer, heights: Range, outline: Polygon) -> Collider:
+        return Collider(name, ROOM, int(layer), NOTHING, heights, outline=outline)
+
+    yield fixed(ROOM, Layer.WALL, ALL_HEIGHTS, Polygon(room.outline))
+    for obstacle in room.obstacles:
+        yield fixed(obstacle.id, Layer.OBSTACLE, (0, facts[obstacle.id].top), Polygon(obstacle.outline))
+    for door in room.doors:
+        fact = facts[door.id]
+        kept = swing_of(door, fact) if door.swing == "in" else strip_before(fact, DOORWAY_DEPTH)
+        yield fixed(door.id, Layer.DOOR, (0, fact.top), kept)
+    mounted = {source for relation in scene.relations if relation.kind == "mounted" for source in relation.sources}
+    for window in room.windows if mounted else []:
+        fact = facts[window.id]
+        yield fixed(window.id, Layer.WINDOW, (fact.z, fact.top), strip_before(fact, 0.1))
+    for top in sorted({facts[item.id].top for item in scene.objects}) if room.slopes else []:
+        for wall, floor in low_ceilings(room, facts, top):
+            yield fixed(wall, Layer.CEILING, (top - 0.002, UNBOUNDED), floor)
+
+    excused: dict[str, set[str]] = {}
+    for relation in (relation for relation in scene.relations if relation.lets_overlap):
+        target = relation.named["target"]
+        for source in relation.sources:
+            excused.setdefault(source, set()).add(target)
+            if relation.kind == "seats":
+                excused[source] |= {load for load in loads[target] if facts[load].z > 0}
+                width, depth = facts[source].size.real, facts[source].size.imag
+                size, centre = complex(width, depth * CHAIR_BACK), -0.5j * depth * (1 - CHAIR_BACK)
+                yield Collider(source, source, NOTHING, NOTHING, ALL_HEIGHTS, size, centre, only=target)
+    for item in scene.objects:
+        fact, outline = facts[item.id], own_outline(item)
+        layer, avoids = (Layer.FLAT, int(Layer.WALL | Layer.OBSTACLE)) if fact.flat else (Layer.SOLID, SOLID_AVOIDS)
+        avoids |= int(Layer.WINDOW) * (item.id in mounted)
+        radius = fact.round * min(item.size[:2]) / 2
+        collider = Collider(item.id, item.id, int(layer), avoids, (fact.z, fact.top), fact.size, 0, radius, outline)
+        yield collider._replace(ignores=frozenset(excused[item.id])) if item.id in excused else collider
+
+
+def space_collider(
+    space: Space, carrier: str, is_fixed: bool, ignores: frozenset[str], demand: int, option: int
+) -> Collider:
+    avoids = Layer.SOLID | Layer.FLAT * space.bars_rugs | Layer.WALL * (not space.may_cross_walls)
+    avoids |= Layer.OBSTACLE * (not is_fixed or bool(space.radius))
+    return Collider(
+        *(space.carrier, carrier, NOTHING, int(avoids), space.heights, space.size, space.centre, space.radius),
+        *(None, demand, option, ignores, None, space.what),
+    )  # type: ignore[arg-type]
+
+
+class Colliders:
+    """The same as arrays. `local` is each one's box in its carrier's frame."""
+
+    def __init__(self, records: list[Collider], index: Mapping[str, int]) -> None:
+        self.records = records
+        self.owner = np.array([index[record.owner] for record in records])
+        self.carrier = np.array([index[record.carrier] for record in records])
+        self.layer = np.array([record.layer for record in records], np.uint8)
+        self.avoids = np.array([record.avoids for record in records], np.uint8)
+        self.bottom, self.top = np.array([record.heights for record in records], float).T
+        self.demand = np.array([record.demand for record in records])
+        self.option = np.array([record.option for record in records])
+        radius = np.array([record.radius for record in records], float)
+        core = np.array([record.size for record in records], complex) / 2 - radius * (1 + 1j)
+        centre = np.array([record.centre for record in records], complex)
+        self.local = Boxes(centre, np.ones_like(centre), core, radius)
+
+        body = {record.owner: n for n, record in enumerate(records) if record.layer & ~int(Layer.CEILING)}
+        excused = [(n, body[name]) for n, record in enumerate(records) for name in record.ignores if name in body]
+        self.excused = np.array(excused, int).reshape(-1, 2).T
+        forced = [(n, body[record.only]) for n, record in enumerate(records) if record.only]
+        self.forced = np.array(forced, int).reshape(-1, 2).T
+
+    def _by_rule(self, a: Array, b: Array) -> Array:
+        layers = ((self.avoids[a] & self.layer[b]) | (self.avoids[b] & self.layer[a])) > 0
+        level = (self.bottom[a] < self.top[b] - 1e-3) & (self.bottom[b] < self.top[a] - 1e-3)
+        return layers & level & (self.owner[a] != self.owner[b])
+
+    def may_not_meet(self, a: Array, b: Array) -> Array:
+        """For pairs of colliders, whether an overlap between them is a fault."""
+
+        def among(pairs: Array) -> Array:
+            count = len(self.records)
+            return np.isin(np.minimum(a, b) * count + np.maximum(a, b), pairs.min(0) * count + pairs.max(0))
+
+        return (self._by_rule(a, b) & ~among(self.excused)) | among(self.forced)
+
+    def conflict_matrix(self) -> Array:
+        """`may_not_meet` for all pairs."""
+        everything = np.arange(len(self.records))
+        matrix = self._by_rule(everything[:, None], everything)
+        for pairs, value in ((self.excused, False), (self.forced, True)):
+            matrix[pairs[0], pairs[1]] = matrix[pairs[1], pairs[0]] = value
+        return matrix

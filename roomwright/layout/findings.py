@@ -1,0 +1,150 @@
+"""A verdict in words: what is wrong, by how much, worst first, with like faults grouped."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from roomwright.errors import listed
+from roomwright.geometry.lengths import compass, format_length
+from roomwright.geometry.polygons import points_of
+from roomwright.layout.colliders import Layer
+from roomwright.layout.contradictions import label
+from roomwright.layout.program import Program
+from roomwright.layout.room import nearest_wall, walls_of
+from roomwright.layout.routes import Route
+from roomwright.layout.verdict import WALLS, Clash, Verdict, width_of
+from roomwright.relations.measures import UNBOUNDED
+
+MOST_PINCHES = 3
+
+
+class Finding(NamedTuple):
+    """`kind` groups like faults, and `name` is the shortest way to point at this one."""
+
+    kind: str
+    name: str
+    text: str
+
+
+def length(program: Program, metres: float) -> str:
+    return format_length(metres, program.scene.room.display_units)
+
+
+def quantity(program: Program, row: int, value: float) -> str:
+    return f"{round(value, 1) + 0.0:g} deg" if program.rows[row].period == 360 else length(program, value)
+
+
+def escape(verdict: Verdict, clash: Clash) -> complex:
+    """The shortest move of the first of two overlapping things that parts them."""
+    floor, mover = verdict.program.floor, verdict.shapes[clash.first]
+    points = points_of(shapely.get_coordinates(mover.convex_hull))
+    if clash.second == WALLS:
+        outside = shapely.points(shapely.get_coordinates(clash.region))
+        links = points_of(shapely.get_coordinates(shapely.shortest_line(outside, floor)))
+        return complex(max(links[1::2] - links[::2], key=abs)) or width_of(clash.region)
+    other = verdict.shapes[clash.second]
+    convex = all(shape.convex_hull.area < shape.area * 1.001 for shape in (mover, other))
+    fixed = points_of(shapely.get_coordinates((other if convex else clash.region).convex_hull))
+    points = points if convex else fixed
+    edges = np.concatenate([np.diff(points), np.diff(fixed)])
+    normals = 1j * edges[abs(edges) > 1e-9] / abs(edges[abs(edges) > 1e-9])
+    normals = np.concatenate([normals, -normals])
+    depths = (fixed[:, None] / normals).real.max(0) - (points[:, None] / normals).real.min(0)
+    return complex(normals[depths.argmin()] * depths.min())
+
+
+def _obstruction(verdict: Verdict, clash: Clash) -> str:
+    if clash.second != WALLS:
+        return verdict.program.colliders.records[clash.second].owner
+    middle = clash.region.representative_point()
+    return nearest_wall(walls_of(verdict.program.scene.room), complex(middle.x, middle.y))
+
+
+def clash_finding(verdict: Verdict, clash: Clash) -> Finding:
+    program, move = verdict.program, escape(verdict, clash)
+    first, second = (program.colliders.records[number] for number in (clash.first, clash.second))
+    kind, verb = {
+        Layer.WALL: ("outside the room", "is outside the room past"),
+        Layer.DOOR: ("blocking a door", "blocks"),
+        Layer.WINDOW: ("over a window", "covers"),
+        Layer.CEILING: ("under too low a ceiling", "is too tall for the slope of"),
+    }.get(Layer(second.layer), ("overlapping", "overlaps"))
+    other = _obstruction(verdict, clash)
+    text = f"{first.owner} {verb} {other} by {length(program, abs(move))} (clears to the {compass(move)})"
+    return Finding(kind, f"{first.owner}/{other}", text)
+
+
+def worst_row(verdict: Verdict, demand: int) -> int | None:
+    rows = verdict.program.rows_of(demand, verdict.chosen[demand])
+    worst = max(rows, key=lambda row: abs(verdict.residuals[row]), default=None)
+    return worst if worst is not None and abs(verdict.residuals[worst]) >= verdict.errors[demand] else None
+
+
+def _stated(verdict: Verdict, row: int) -> str:
+    program = verdict.program
+    low, high = (bound + verdict.numbers[program.number[row]] for bound in program.rows[row].bounds)
+    if low == high:
+        return quantity(program, row, low)
+    if min(-low, high) > -UNBOUNDED / 2 and max(-low, high) > UNBOUNDED / 2:
+        return f"at most {quantity(program, row, high)}" if -low > high else f"at least {quantity(program, row, low)}"
+    return f"{quantity(program, row, low)} to {quantity(program, row, high)}"
+
+
+def miss_finding(verdict: Verdict, demand: int, conflicts: Sequence[str] = ()) -> Finding:
+    program = verdict.program
+    want, row = program.wants[demand], worst_row(verdict, demand)
+    if row is not None:
+        reached = quantity(program, row, verdict.values[row])
+        detail = f"{program.rows[row].what} stated {_stated(verdict, row)}, reached {reached}"
+    else:
+        clashes = [clash for clash in verdict.intrusions if program.colliders.demand[clash.first] == demand]
+        space = program.colliders.records[clashes[0].first]
+        intruders = listed(dict.fromkeys(_obstruction(verdict, clash) for clash in clashes), 3)
+        depth = length(program, verdict.errors[demand])
+        size = [length(program, side) for side in (space.size.real, space.size.imag) if side]
+        detail = f"the {' x '.join(dict.fromkeys(size))} {space.what} is cut into by {intruders}, by {depth}"
+    detail += f"; conflicts with {listed(conflicts, 3)}" if conflicts else ""
+    if want.relation is None:
+        return Finding(f"{want.name} clearances", want.source, f"{want.source}: {detail}")
+    name = f"share {want.name}" if want.origin == "share" else str(want.relation.id)
+    return Finding(f"{want.relation.kind} relations", name, f"{label(program, demand)}: {detail}")
+
+
+def route_findings(program: Program, routes: Sequence[Route]) -> list[Finding]:
+    findings = []
+    for number, route in enumerate(sorted(routes, key=lambda route: route.relation is None)):
+        text = f"{route.relation.id}: " if route.relation else ""
+        text += f"no {length(program, route.width)} route from {route.start} to {route.end}"
+        if number < MOST_PINCHES:
+            width, point, between = route.pinch
+            where = f"between {' and '.join(between)}" if len(between) > 1 else f"by {between[0]}"
+            text += f"; it narrows to {length(program, width)} {where} at ({point.real:.2f}, {point.imag:.2f})"
+        findings.append(Finding("blocked routes", route.end, text))
+    return findings
+
+
+def findings_of(
+    verdict: Verdict, conflicts: Mapping[int, Sequence[str]] | None = None, routes: bool = True
+) -> list[Finding]:
+    return [
+        *(clash_finding(verdict, clash) for clash in verdict.clashes),
+        *(miss_finding(verdict, demand, (conflicts or {}).get(demand, ())) for demand in verdict.broken),
+        *(route_findings(verdict.program, verdict.blocked) if routes else []),
+    ]
+
+
+def grouped(findings: Iterable[Finding], characters: int) -> list[str]:
+    """The first of each kind and then the rest, in full for as long as they fit; what is left as a line a kind."""
+    findings = list(findings)
+    leads = {finding.kind: number for number, finding in reversed(list(enumerate(findings)))}
+    shown, rest = set(), dict[str, list[str]]()
+    for number in sorted(range(len(findings)), key=lambda n: (n not in leads.values(), n)):
+        characters -= len(findings[number].text)
+        if characters >= 0 or not shown:
+            shown.add(number)
+        else:
+            rest.setdefault(findings[number].kind, []).append(findings[number].name)
+    more = [f"{len(names)} more {kind}: {listed(dict.fromkeys(names), 4)}" for kind, names in rest.items()]
+    return [findings[number].text for number in sorted(shown)] + more[:5]

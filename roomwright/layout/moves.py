@@ -1,0 +1,70 @@
+"""Moving things by hand: what stands on a thing, and the rest of its unit, go with it."""
+
+from roomwright.errors import Refusal
+from roomwright.geometry.lengths import heading_of
+from roomwright.layout.facts import Family, carried, facts_of
+from roomwright.layout.program import Program
+from roomwright.schemas.scene import Pose, Scene
+
+
+def _train(scene: Scene, name: str) -> set[str]:
+    """A thing and all that moves with it."""
+    family, loads = Family(scene), carried(scene)
+    led = {unit.anchor: unit.id for unit in scene.units}
+    train, waiting = set(), [name]
+    while waiting:
+        if (thing := waiting.pop()) not in train:
+            train.add(thing)
+            waiting += [*family.objects_in(thing), *loads.get(thing, []), *([led[thing]] if thing in led else [])]
+    return train
+
+
+def _pose_of(scene: Scene, name: str) -> Pose | None:
+    if not any(unit.id == name for unit in scene.units):
+        return next(item.pose for item in scene.objects if item.id == name)
+    program = Program(scene)
+    boxes, placed = program.stored()
+    if name not in program.index or not placed[program.index[name]]:
+        raise Refusal(f"{name} has no shape until it is solved. Run optimize_layout first, or move its anchor.")
+    return program.pose(boxes, name)
+
+
+def moved(scene: Scene, name: str, x: float | None, y: float | None, yaw: float | None) -> Scene:
+    """The scene with an object or unit at a new pose. What is not given stays as it is."""
+    before = _pose_of(scene, name)
+    if before is None and (x is None or y is None):
+        raise Refusal(f"{name} has no place yet, so give both x and y.")
+    given = {key: value for key, value in {"x": x, "y": y, "yaw": yaw}.items() if value is not None}
+    after = (before or Pose(x=0, y=0)).model_copy(update=given)
+    turn = after.yaw - before.yaw if before else 0.0
+    if before and abs(complex(after.x - before.x, after.y - before.y)) + abs(heading_of(turn) - 1) < 1e-5:
+        return scene
+
+    def follow(pose: Pose | None) -> Pose | None:
+        if not (pose and before):
+            return pose
+        centre = complex(after.x, after.y) + complex(pose.x - before.x, pose.y - before.y) * heading_of(turn)
+        return Pose(x=round(centre.real, 6), y=round(centre.imag, 6), z=pose.z, yaw=(pose.yaw + turn) % 360)
+
+    train, objects = _train(scene, name), []
+    for item in scene.objects:
+        if item.id == name:
+            item = item.model_copy(
+                update={"pose": after.model_copy(update={"yaw": after.yaw % 360}), "left_out": False}
+            )
+        elif item.id in train:
+            item = item.model_copy(update={"pose": follow(item.pose)})
+        objects.append(item)
+    frames = {relation.marker for relation in scene.relations if relation.sources and train >= set(relation.sources)}
+    markers = {marker: follow(pose) if marker in frames else pose for marker, pose in scene.markers.items()}
+    return scene.but(objects=objects, markers=markers)
+
+
+def at_their_heights(scene: Scene) -> Scene:
+    """The scene with each pose's z as its relations now say."""
+    facts, objects = facts_of(scene), []
+    for item in scene.objects:
+        if item.pose and item.pose.z != (z := round(facts[item.id].z, 6)):
+            item = item.model_copy(update={"pose": item.pose.model_copy(update={"z": z})})
+        objects.append(item)
+    return scene.but(objects=objects)

@@ -1,0 +1,157 @@
+"""What a room needs that nobody states: floor to use each thing from, and a designer's habits."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from roomwright.catalog.categories import Category, find_category
+from roomwright.relations.demands import (
+    ANY_WALL,
+    BODY_HEIGHT,
+    Demand,
+    Fact,
+    Facts,
+    Option,
+    Space,
+    backed_on,
+    turned,
+    wall_choices,
+)
+from roomwright.relations.spaces import strip_beside
+from roomwright.schemas.room import Room
+from roomwright.schemas.scene import Item, Scene
+
+PROFILES = ("tight", "comfortable", "accessible")
+CLEARANCES = {  # metres, by profile; docs/clearances.md gives the sources
+    "route": (0.61, 0.9, 0.915),
+    "walkway": (0.6, 0.61, 0.915),
+    "door": (0.61, 0.9, 1.22),
+    "bed": (0.6, 0.61, 0.915),
+    "chair": (0.3, 0.45, 0.76),
+    "seat": (0.3, 0.36, 0.76),
+    "desk": (0.75, 0.91, 1.22),
+    "storage": (0.6, 0.9, 1.22),
+    "shelves": (0.5, 0.61, 0.915),
+    "appliance": (0.9, 1.07, 1.22),
+    "counter": (0.9, 1.07, 1.22),
+    "toilet": (0.53, 0.76, 1.22),
+    "basin": (0.53, 0.76, 1.22),
+    "shower": (0.61, 0.76, 0.76),
+    "fireplace": (0.91, 0.91, 0.91),
+    "board": (0.61, 0.76, 0.915),
+}
+DOUBLE_BED = 1.25
+BEDSIDE_SHARE = 0.6  # of the bed's length, from its foot: the head end is for a table
+SIDE_KINDS = ("left_of", "right_of", "beside", "in_front_of", "behind", "gap", "distance", "around")
+TURNING_KINDS = ("against_wall", "corner", "angle", "facing", "mounted", "seats", "row", "grid", "on", "under", "sees")
+LOOSE_KINDS = ("keep_clear", "path", "sees", "inside")
+
+category_of = lru_cache(maxsize=4096)(find_category)
+
+
+def clearance(room: Room, what: str) -> float:
+    if room.clearances == "off" or what not in CLEARANCES:
+        return 0.0
+    override: float | None = getattr(room.overrides, what)
+    return CLEARANCES[what][PROFILES.index(room.clearances)] if override is None else override
+
+
+def use_of(item: Item) -> str:
+    category = category_of(item.category)
+    return category.use if category else "none"
+
+
+class _Company:
+    """Which things the caller has put close together on purpose. What is stated beats any default."""
+
+    def __init__(self, scene: Scene, facts: Facts) -> None:
+        self.uses = {item.id: use_of(item) for item in scene.objects}
+        self.close: dict[str, set[str]] = {name: set() for name in self.uses}
+        self.table_of: dict[str, str] = {}
+        for relation in scene.relations:
+            target = relation.named.get("target", "")
+            target = facts[target].anchor or target if target in facts else ""
+            for source in relation.sources if target in self.uses else []:
+                source = facts[source].anchor or source
+                if source not in self.uses:
+                    continue
+                beside = relation.kind in SIDE_KINDS and relation.bounds[1] < 1.5
+                if beside or relation.lets_overlap:
+                    self.close[source].add(target)
+                    self.close[target].add(source)
+                at_table = self.uses[source] == "chair" and self.uses[target] in ("table", "desk", "counter")
+                if relation.kind == "seats" or (at_table and beside):
+                    self.table_of[source] = target
+
+
+def _bedside(name: str, fact: Fact, depth: float, both: bool) -> list[Option]:
+    length = fact.size.imag * BEDSIDE_SHARE
+    sides = [strip_beside(name, fact, side, depth, length, (fact.size.imag - length) / 2) for side in ("left", "right")]
+    return [sides] if both else [[side] for side in sides]
+
+
+def use_spaces(scene: Scene, facts: Facts) -> Iterator[tuple[str, Demand]]:
+    """The floor needed at each door and each thing in use, with the name of the clearance that asks for it."""
+    room = scene.room
+    if room.clearances == "off":
+        return
+    for door in room.doors if (depth := clearance(room, "door")) else []:
+        space = strip_beside(door.id, facts[door.id], "front", depth)._replace(may_cross_walls=True)
+        yield "door", Demand(door.id, [[space]])
+    company = _Company(scene, facts)
+    seated = set(company.table_of.values())
+    for item in scene.objects:
+        fact, use, table = facts[item.id], company.uses[item.id], company.table_of.get(item.id)
+        use = "chair" if table else "seat" if use == "chair" else use
+        depth = clearance(room, use) if item.clearance is None else item.clearance
+        if not depth or (fact.z > 0 and use not in ("board", "basin") and item.clearance is None):
+            continue
+        sitters = {chair for chair, at in company.table_of.items() if at == (table or item.id)}
+        if use == "bed":
+            options = _bedside(item.id, fact, depth, fact.size.real >= DOUBLE_BED and room.clearances == "comfortable")
+        elif use == "desk" and item.id in seated and item.clearance is None:
+            continue  # its chair's space is on whichever side the chair is
+        else:
+            if table and company.uses[table] == "desk" and item.clearance is None:
+                depth = max(clearance(room, "desk") - 0.7 * fact.size.imag, 0.1)
+            options = [[strip_beside(item.id, fact, "back" if table else "front", depth)]]
+        ignored = frozenset(company.close[item.id] | sitters)
+        yield use, Demand(item.id, [[_ignoring(space, ignored) for space in option] for option in options])
+
+
+def _ignoring(space: object, names: frozenset[str]) -> Space:
+    assert isinstance(space, Space)
+    return space._replace(ignores=names)
+
+
+def habits(scene: Scene, facts: Facts, outermost: dict[str, str]) -> Iterator[Demand]:
+    """Defaults for whatever the relations leave open. `outermost` maps each object to its outermost unit, or itself."""
+    if scene.room.clearances == "off":
+        return
+    for window in scene.room.windows:
+        fact = facts[window.id]
+        light = strip_beside(window.id, fact, "front", 0.5)
+        above = max(fact.z + 0.25, min(BODY_HEIGHT, fact.top - 0.1))
+        yield Demand(window.id, [[light._replace(heights=(above, fact.top), may_cross_walls=True)]], taste=True)
+    given_a_place = {item.id for item in scene.objects if item.pinned}
+    for relation in scene.relations:
+        nearby = relation.kind in ("gap", "distance") and relation.ranged
+        for source in relation.sources if relation.kind not in LOOSE_KINDS and not nearby else []:
+            top = outermost.get(facts[source].anchor or source)
+            others = [outermost.get(facts[o].anchor or o) for o in relation.named.values() if o in facts]
+            if top not in others:
+                given_a_place.add(top or source)
+    turned_things = {source for r in scene.relations if r.kind in TURNING_KINDS for source in r.sources}
+    for item in scene.objects:
+        top, category = outermost[item.id], category_of(item.category)
+        leads = (facts[top].anchor or top) == item.id
+        if leads and top not in given_a_place and _backs_wall(category) and not facts[item.id].z:
+            walls = wall_choices(ANY_WALL, facts, facts[item.id].size.real)
+            yield Demand(top, [backed_on(top, wall) for wall in walls], taste=True)
+    for relation in scene.relations:
+        if relation.kind in ("left_of", "right_of", "beside"):
+            loose = [source for source in relation.sources if source not in turned_things]
+            yield from (Demand(source, [[turned(source, relation.named["target"])]], taste=True) for source in loose)
+
+
+def _backs_wall(category: Category | None) -> bool:
+    return category is not None and category.backs_wall

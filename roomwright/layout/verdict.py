@@ -1,0 +1,172 @@
+"""Judges a layout with exact geometry. Nothing here trusts a solver."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from shapely import Polygon, affinity
+
+from roomwright.geometry.boxes import Array, Boxes
+from roomwright.geometry.polygons import polygons_of
+from roomwright.layout.colliders import Layer
+from roomwright.layout.program import MUST, WEIGHTS, Program
+from roomwright.layout.routes import Route, routes_of
+from roomwright.relations.measures import TOLERANCE
+from roomwright.schemas.scene import Status
+
+AREA_TOLERANCE = 3e-4  # square metres, as in R3L appendix G.2
+WALLS = 0  # the collider that stands for all of them
+
+
+class Clash(NamedTuple):
+    """Two colliders that overlap in `region`. The first is an object or a clear space."""
+
+    first: int
+    second: int
+    region: Polygon
+
+
+class Verdict:
+    """Things that have no pose yet, and the demands on them, are not judged."""
+
+    def __init__(self, program: Program, boxes: Boxes | None = None) -> None:
+        self.program = program
+        self.boxes, self.placed = program.stored() if boxes is None else (boxes, np.ones(len(program.names), bool))
+        self.shapes = self._shapes()
+        clashes, demand = self._clashes(), program.colliders.demand
+        self.clashes = [clash for clash in clashes if demand[clash.first] < 0]
+        self._measure([clash for clash in clashes if demand[clash.first] >= 0])
+
+    def _shapes(self) -> Array:
+        colliders = self.program.colliders
+        carriers = self.boxes.take(colliders.carrier)
+        boxes = colliders.local.carried_by(carriers)
+        is_span = np.isin(colliders.carrier, self.program.spans[:, 0])
+        # A clear space, like a relation, holds if it is short by no more than the tolerance.
+        shrink = TOLERANCE * (colliders.demand >= 0)
+        core = boxes.core + is_span * carriers.core - shrink * (boxes.radius == 0) * (1 + 1j)
+        core = np.maximum(core.real, 0) + 1j * np.maximum(core.imag, 0)
+        shapes = polygons_of(boxes._replace(core=core, radius=np.maximum(boxes.radius - shrink, 0)))
+        for number, record in enumerate(colliders.records):
+            if record.outline is not None:
+                centre, turn = carriers.centre[number], carriers.heading[number]
+                matrix = (turn.real, -turn.imag, turn.imag, turn.real, centre.real, centre.imag)
+                moved = colliders.carrier[number]
+                shapes[number] = affinity.affine_transform(record.outline, matrix) if moved else record.outline
+        return shapes
+
+    def _clashes(self) -> list[Clash]:
+        colliders, shapes, floor = self.program.colliders, self.shapes, self.program.floor
+        area = shapely.area(shapes)
+        live = np.flatnonzero(self.placed[colliders.carrier] & (area > 0))[1:]
+        one, two = live[shapely.STRtree(shapes[live]).query(shapes[live], "intersects")]
+        rank = np.where(colliders.demand >= 0, -2, -1 * (colliders.carrier > 0)) * len(shapes) - np.arange(len(shapes))
+        keep = (rank[one] < rank[two]) & colliders.may_not_meet(one, two)
+        one, two = one[keep], two[keep]
+        shapely.prepare(inside := floor.buffer(1e-5, join_style="mitre"))
+        out = live[(colliders.avoids[live] & Layer.WALL > 0) & ~shapely.contains(inside, shapes[live])]
+        regions = np.concatenate(
+            [shapely.intersection(shapes[one], shapes[two]), shapely.difference(shapes[out], floor)]
+        )
+        one, two = np.concatenate([one, out]), np.concatenate([two, np.full(len(out), WALLS)])
+        limit = np.minimum(AREA_TOLERANCE, 0.05 * np.minimum(area[one], area[two]))
+        areas = shapely.area(regions)
+        real = np.flatnonzero(areas > np.where(colliders.demand[one] >= 0, 1e-7, limit))
+        return [Clash(int(one[n]), int(two[n]), regions[n]) for n in real[np.argsort(-areas[real], kind="stable")]]
+
+    def _measure(self, intrusions: list[Clash]) -> None:
+        program, colliders = self.program, self.program.colliders
+        value, self.slope = program.batch.measure(self.boxes.take(program.source), self.boxes.take(program.target))
+        live = self.placed[program.source] & self.placed[program.target]
+        numbers = np.zeros(len(program.names))
+        for number in (program.index[name] for name in program.numbers):
+            if (ties := live & (program.number == number)).any():
+                numbers[number] = self._shared_value(value, ties, program.source == number)
+            value[program.source == number], live[program.source == number] = numbers[number], ties.any()
+        self.values = program.batch.unwrap(value - numbers[program.number]) + numbers[program.number]
+        self.numbers = numbers
+        self.residuals = program.batch.residual(value - numbers[program.number])
+
+        counts = np.array([want.options for want in program.wants], int)
+        errors = np.where(np.arange(counts.max(initial=1)) < counts[:, None], 0.0, np.inf)
+        np.maximum.at(errors, (program.demand, program.option), abs(self.residuals))
+        for clash in intrusions:
+            place = colliders.demand[clash.first], colliders.option[clash.first]
+            errors[place] = max(errors[place], TOLERANCE + width_of(clash.region))
+        self.chosen, self.errors = errors.argmin(1), errors.min(1)
+        self.errors[program.demand[~live]] = 0
+        self.intrusions = [
+            clash for clash in intrusions if self.chosen[colliders.demand[clash.first]] == colliders.option[clash.first]
+        ]
+        broken = np.flatnonzero(self.errors > TOLERANCE + 1e-6).tolist()
+        ranked = sorted(broken, key=lambda n: (-min(program.weights[n], MUST), -self.errors[n]))
+        self.broken = [n for n in ranked if program.wants[n].origin != "taste"]
+        self._distaste = sum(program.weights[n] for n in ranked if program.wants[n].origin == "taste")
+
+    def _shared_value(self, value: Array, ties: Array, stated: Array) -> float:
+        """The middle one of the values that share a number, each relation counted by its nearest option."""
+        terms = self.program.terms
+        low, high, period = terms.low[stated][0], terms.high[stated][0], terms.period[stated][0]
+        values = value[ties] - period * np.round((value[ties] - (low + high) / 2) / period) * (period == 360)
+        order = np.argsort(abs(values - np.clip(values, low, high)), kind="stable")
+        source = self.program.demand[ties][order]
+        single = np.array([self.program.wants[demand].options == 1 for demand in source])
+        single[np.unique(source, return_index=True)[1]] = True
+        return float(np.sort(values[order][single])[single.sum() // 2])
+
+    @cached_property
+    def routes(self) -> list[Route]:
+        return routes_of(self.program, self.boxes, self.shapes, self.placed)
+
+    @property
+    def blocked(self) -> list[Route]:
+        return [route for route in self.routes if not route.open]
+
+    @cached_property
+    def gave(self) -> set[tuple[str | None, str]]:
+        """Each relation id and source that does not hold as stated. A shared number gives for all that use it."""
+        wants = self.program.wants
+        broken = [wants[n] for n in self.broken]
+        shares = {want.name for want in broken if want.origin == "share"}
+        broken += [want for want in wants if want.origin in ("relation", "tie") and want.name in shares]
+        gave = {(want.relation.id, want.source) for want in broken if want.relation and want.origin != "share"}
+        return gave | {(route.relation.id, route.start) for route in self.blocked if route.relation}
+
+    @property
+    def status(self) -> Status:
+        musts = {relation.id for relation in self.program.scene.relations if relation.priority == "must"}
+        if self.clashes or any(name in musts for name, _ in self.gave):
+            return "infeasible"
+        return "relaxed" if self.broken or self.blocked else "solved"
+
+    @property
+    def cost(self) -> float:
+        """Orders layouts: validity first, then the weight of what gave, then by how much."""
+        errors = self.errors[self.broken]
+        cost = (self.program.weights[self.broken] * (0.7 + 0.3 * errors / (errors + 0.2))).sum() + self._distaste
+        for route in self.blocked:
+            cost += WEIGHTS[route.relation.priority if route.relation else "clearance"]
+        return float(cost + sum(10 * MUST * (1 + clash.region.area) for clash in self.clashes))
+
+    def _percent(self, names: set[str]) -> float:
+        return round(100 * len(names.intersection(self.program.objects)) / max(len(self.program.objects), 1), 1)
+
+    @property
+    def collision_percent(self) -> float:
+        """R3L's %CR: the share of objects that overlap another, or an obstacle."""
+        records = self.program.colliders.records
+        solid = [clash for clash in self.clashes if records[clash.second].layer & (Layer.SOLID | Layer.OBSTACLE)]
+        return self._percent({records[n].owner for clash in solid for n in clash[:2]})  # type: ignore[index]
+
+    @property
+    def outside_percent(self) -> float:
+        """R3L's %OR: the share of objects that leave the room."""
+        records = self.program.colliders.records
+        return self._percent({records[clash.first].owner for clash in self.clashes if clash.second == WALLS})
+
+
+def width_of(region: Polygon) -> float:
+    """The lesser side of the smallest rectangle round a region."""
+    ring = shapely.get_coordinates(shapely.oriented_envelope(region))
+    return float(np.linalg.norm(np.diff(ring[:3], axis=0), axis=1).min()) if len(ring) > 3 else 0.0

@@ -1,0 +1,2 @@
+def local_map(workspace, scene, unit):
+    return "", {}, []

@@ -1,0 +1,163 @@
+"""The tool that reads a scene back."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Literal
+
+import shapely
+
+from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.geometry.lengths import compass
+from roomwright.layout.findings import findings_of, length
+from roomwright.layout.measuring import clear_around, shape_of
+from roomwright.layout.names import Names
+from roomwright.layout.program import Program
+from roomwright.layout.routes import Floor
+from roomwright.layout.verdict import Verdict
+from roomwright.relations.base import ANYTHING
+from roomwright.relations.fields import Id, Name
+from roomwright.schemas.room import FEATURES
+from roomwright.schemas.scene import Scene
+from roomwright.tools.editing import count, reply
+from roomwright.tools.history import Ordinal, version
+from roomwright.tools.registry import Reply, tool
+from roomwright.tools.rooms import wall_lines
+from roomwright.tools.workspace import Workspace
+
+PAGE_CHARACTERS = 2400
+MOST_MEASURED = 8
+
+
+def paged(lines: list[str], page: int) -> tuple[list[str], str]:
+    """One page of lines, and the words that say which it is."""
+    pages: list[list[str]] = [[]]
+    used = 0
+    for line in lines:
+        if pages[-1] and used + len(line) > PAGE_CHARACTERS:
+            pages, used = [*pages, []], 0
+        pages[-1].append(line)
+        used += len(line) + 4
+    if page > len(pages):
+        raise Refusal(f"page: there {'is 1 page' if len(pages) == 1 else f'are {len(pages)} pages'}, not {page}.")
+    return pages[page - 1], f" Page {page} of {len(pages)}." if len(pages) > 1 else ""
+
+
+def _poses(scene: Scene, verdict: Verdict, wanted: list[str]) -> Iterator[str]:
+    program, items = verdict.program, {item.id: item for item in scene.objects}
+    for name in (
+        name for name in wanted or [*program.family.units, *items] if name in {**items, **program.family.units}
+    ):
+        item, number = items.get(name), program.index.get(name)
+        line = f"{name} {'x'.join(f'{side:g}' for side in item.size)}" if item else f"{name} (unit)"
+        if number is None or not verdict.placed[number]:
+            line += " left out" if number is None else " not placed"
+        else:
+            pose, half = program.pose(verdict.boxes, name), verdict.boxes.half[number]
+            line += f" {2 * half.real:.2f}x{2 * half.imag:.2f}" * (item is None)
+            line += f" at {pose.x:.3f},{pose.y:.3f}" + f",{pose.z:g}" * bool(pose.z)
+            line += f" yaw {round(pose.yaw, 1):g} faces {compass(1j * verdict.boxes.heading[number])}"
+        if item:
+            yield line + " pinned" * item.pinned + f" label {item.label!r}" * bool(item.label)
+        else:
+            yield f"{line}: {listed(program.family.units[name].members)}"
+
+
+def _relations(scene: Scene, verdict: Verdict, wanted: list[str]) -> Iterator[str]:
+    gave = {name for name, _ in verdict.gave}
+    for relation in scene.relations:
+        if not wanted or {relation.id, *relation.sources, *relation.named.values()}.intersection(wanted):
+            fields = relation.model_dump(
+                exclude_defaults=True, exclude={"id", "kind", "sources", "allow", *relation.named}
+            )
+            values = "".join(f" {key}={value}" for key, value in fields.items())
+            yield f"{relation.id} {relation.describe()}{values}" + " BROKEN" * (relation.id in gave)
+
+
+def _room(scene: Scene) -> Iterator[str]:
+    yield f"height {scene.room.height:g}, clearances {scene.room.clearances}"
+    for line, start in zip(wall_lines(scene.room), scene.room.outline, strict=True):
+        yield f"{line}; starts at {start}"
+    for group in (*FEATURES, "slopes"):
+        for record in getattr(scene.room, group):
+            fields = " ".join(f"{key}={value}" for key, value in record.model_dump(exclude_none=True).items())
+            yield f"{group.removesuffix('s')} {fields[:400]}"
+
+
+def _measurements(verdict: Verdict, wanted: list[str]) -> Iterator[str]:
+    program = verdict.program
+    if not 0 < len(wanted) <= MOST_MEASURED:
+        raise Refusal(f"ids: give 1 to {MOST_MEASURED} things to measure.")
+    unplaced = [name for name in wanted if name not in program.index or not verdict.placed[program.index[name]]]
+    refuse_if(f"ids: {name} has no place to measure from. Run optimize_layout first." for name in unplaced)
+    for name in (name for name in wanted if program.facts[name].role == "object"):
+        sides = (f"{side} {length(program, far)} to {what}" for side, far, what in clear_around(verdict, name))
+        yield f"{name} is clear at its own {'; '.join(sides)}"
+    for one, two in combinations(wanted, 2):
+        line = verdict.boxes.centre[program.index[two]] - verdict.boxes.centre[program.index[one]]
+        gap = length(program, shape_of(verdict, one).distance(shape_of(verdict, two)))
+        yield f"{one} to {two}: gap {gap}, centres {length(program, abs(line))} {compass(line)}"
+
+
+def _free_space(verdict: Verdict) -> Iterator[str]:
+    program = verdict.program
+    free = Floor(program, verdict.shapes, verdict.placed).free
+    yield f"{free.area:.1f} m2 of {program.floor.area:.1f} m2 is free"
+    if not free.is_empty:
+        radius = shapely.maximum_inscribed_circle(free, 0.002)
+        x, y = radius.coords[0]
+        yield f"the largest clear circle is {length(program, 2 * radius.length)} across, at ({x:.2f}, {y:.2f})"
+    for route in verdict.routes:
+        if route.relation or program.facts[route.end].role == "door":
+            state = f"{length(program, route.widest())} at its narrowest" if route.open else "blocked"
+            yield f"route from {route.start} to {route.end}: {state}, {length(program, route.width)} required"
+    yield f"{sum(route.open for route in verdict.routes)} of {len(verdict.routes)} routes are open"
+    for number, record in enumerate(program.colliders.records):
+        want = program.wants[record.demand] if record.demand >= 0 else None
+        if want and want.origin != "taste" and verdict.chosen[record.demand] == record.option:
+            size = " x ".join(length(program, side) for side in (record.size.real, record.size.imag) if side)
+            short = any(clash.first == number for clash in verdict.intrusions)
+            state = f"short by {length(program, verdict.errors[record.demand])}" if short else "clear"
+            if verdict.placed[program.colliders.carrier[number]]:
+                yield f"{record.owner.lstrip('#')}: {size} {record.what} required, {state}"
+
+
+@tool(read_only=True)
+def inspect_scene(
+    workspace: Workspace,
+    *,
+    scene: Id | None = None,
+    show: Literal["poses", "relations", "faults", "room", "measure", "free_space"] = "poses",
+    ids: list[Name] | None = None,
+    variant: Ordinal | None = None,
+    page: Ordinal = 1,
+) -> Reply:
+    """With no scene, list the scenes. Otherwise show, a page at a time:
+
+    poses (default): size, centre, yaw and compass facing of each object and unit. relations: each with its id.
+    faults: every overlap, broken relation, clearance and route. room: walls, openings, obstacles.
+    measure: for ids (things, walls, doors...), the gaps between them and the clear floor on each side.
+    free_space: the largest clear circle, route widths, and each required clear space, measured against required.
+    ids (wildcards allowed) narrows poses and relations.
+
+    Example: {"scene": "study", "show": "relations", "ids": ["desk"]}
+    """
+    if scene is None:
+        heads = workspace.store.heads()
+        lines, where = paged([f"{name} (revision {number})" for name, number in heads.items()], page)
+        return reply(f"{count(len(heads), 'scene')}.{where}", scenes=lines)
+    current = version(workspace, scene, variant=variant)
+    names, verdict = Names(current), Verdict(Program(current))
+    wanted = names.many("ids", ids or [], [*ANYTHING, *["relation"] * (show == "relations")])
+    refuse_if(names.faults)
+    listings = {
+        "poses": lambda: _poses(current, verdict, wanted),
+        "relations": lambda: _relations(current, verdict, wanted),
+        "faults": lambda: (finding.text for finding in findings_of(verdict)),
+        "room": lambda: _room(current),
+        "measure": lambda: _measurements(verdict, wanted),
+        "free_space": lambda: _free_space(verdict),
+    }
+    lines, where = paged(list(listings[show]()), page)
+    sizes = [count(len(getattr(current, group)), group[:-1]) for group in ("objects", "units", "relations")]
+    summary = f"{current.name} is {current.status}, with {', '.join(sizes)}.{where}"
+    return {"summary": summary, "status": current.status, show: lines}

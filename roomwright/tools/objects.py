@@ -1,0 +1,129 @@
+"""Tools for objects: finding a category and adding things to a scene."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+from shapely import Polygon
+
+from roomwright.catalog.categories import search_categories
+from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.layout.facts import facts_of
+from roomwright.layout.integrity import check_limits
+from roomwright.layout.usable import category_of
+from roomwright.relations.fields import ID, Id, Length, Name, Record, Size, Text
+from roomwright.schemas.scene import MOST_OBJECTS, Item, Scene, Shape
+from roomwright.tools.editing import commit, count, reply
+from roomwright.tools.registry import Reply, tool
+from roomwright.tools.workspace import Workspace
+
+STATE = {"id", "pose", "pinned", "left_out"}  # not part of what an object is
+SUPPORTS = {"surface": "on", "wall": "mounted", "ceiling": "hanging"}
+MOST_ASSUMED = 15
+
+
+class NewObject(Record):
+    id: Id
+    category: Name
+    size: Size | None = None
+    count: Annotated[int, Field(ge=1, le=MOST_OBJECTS)] | None = None
+    shape: Shape | None = None
+    label: Text | None = None
+    optional: bool = False
+    clearance: Length | None = None
+
+
+@tool(read_only=True)
+def search_catalog(workspace: Workspace, *, query: Text) -> Reply:
+    """Find furniture categories, with their usual size [width, depth, height] in metres. Separate several with commas.
+
+    You need this only to choose between sizes: add_objects understands ordinary names.
+
+    Example: {"query": "double bed, desk"}
+    """
+    phrases = [phrase for phrase in query.split(",") if phrase.strip()] or [query]
+    found = {c.name: list(c.size) for phrase in phrases for c in search_categories(phrase, max(3, 10 // len(phrases)))}
+    none = "No category matches; add_objects takes any category if you give a size."
+    return reply(f"{count(len(found), 'match').replace('matchs', 'matches')}." if found else none, categories=found)
+
+
+def _items(place: int, new: NewObject, faults: list[str]) -> Iterator[Item]:
+    category = category_of(new.category)
+    if not (size := new.size or (list(category.size) if category else None)):
+        close = listed(found.name for found in search_categories(new.category, 3))
+        faults.append(
+            f"objects[{place}]: {new.category!r} is not in the catalogue, so give a size. {close and 'Nearest: '}{close}"
+        )
+        return
+    # A stated size is a stated box; only the catalogue's own size comes with the catalogue's shape.
+    shape = new.shape or (category.shape if category and not new.size else "box")
+    ids = (
+        [f"{new.id}_{number}" for number in range(1, new.count + 1)] if (new.count or 1) > 1 and new.count else [new.id]
+    )
+    if not ID.fullmatch(ids[-1]):
+        faults.append(f"objects[{place}].id: with its count, {ids[-1]} is over 64 characters.")
+        return
+    fields = new.model_dump(include=set(Item.model_fields)) | {"size": size, "shape": shape}
+    yield from (Item.model_validate(fields | {"id": name}) for name in ids)
+
+
+def with_items(scene: Scene, items: list[Item]) -> Scene:
+    """The scene with these objects. One that is there already, defined the same, is left as it is."""
+    known, faults = {item.id.lower(): item for item in scene.objects}, []
+    for item in items:
+        existing = known.setdefault(item.id.lower(), item)
+        if existing is not item and existing.model_dump(exclude=STATE) != item.model_dump(exclude=STATE):
+            faults.append(
+                f"{existing.id} is already defined differently. Use another id, or change it with edit_scene."
+            )
+    refuse_if(faults)
+    return scene.but(objects=list(known.values()))
+
+
+def _floor_covered(scene: Scene) -> int:
+    facts = facts_of(scene)
+    standing = [item for item in scene.objects if not facts[item.id].z and not facts[item.id].flat]
+    area = sum(item.size[0] * item.size[1] for item in standing if not support_of(item))
+    return round(100 * area / Polygon(scene.room.outline).area)
+
+
+def support_of(item: Item) -> str | None:
+    """The relation that usually lifts such a thing off the floor."""
+    category = category_of(item.category)
+    return SUPPORTS.get(category.mount) if category else None
+
+
+@tool()
+def add_objects(workspace: Workspace, *, scene: Id, objects: Annotated[list[NewObject], Field(min_length=1)]) -> Reply:
+    """Add furniture to a scene, all in one call. Nothing is placed until optimize_layout.
+
+    size is [width, depth, height] in metres; the front is the side you use (a bed's front is its foot). Leave it out to
+    take the category's usual size. The category also sets the floor kept free to use the thing; clearance overrides that
+    depth (0 for none). count: 3 on chair makes chair_1 to chair_3. shape: box (default), round, or an L whose long arm is
+    on its own left or right. optional: the solver may leave it out, and says so. Everything stands on the floor unless an
+    on, mounted or hanging relation lifts it; things up to 3.5 cm high, like rugs, can be stood on.
+
+    Example: {"scene": "study", "objects": [{"id": "desk", "category": "desk", "size": [1.4, 0.7, 0.74]},
+    {"id": "chair", "category": "office chair"}, {"id": "shelf", "category": "bookcase", "count": 2}]}
+    """
+    check_limits(sum(new.count or 1 for new in objects))
+    faults: list[str] = []
+    items = [item for place, new in enumerate(objects) for item in _items(place, new, faults)]
+    refuse_if(faults)
+    if len({item.id.lower() for item in items}) < len(items):
+        seen: set[str] = set()
+        twice = [item.id for item in items if item.id.lower() in seen or seen.add(item.id.lower())]  # type: ignore[func-returns-value]
+        raise Refusal(f"objects: {listed(twice)} is given twice. Use count, or different ids.")
+    before, (after, revision) = commit(workspace, scene, "add_objects", lambda current: with_items(current, items))
+    added = len(after.objects) - len(before.objects)
+    ids = [f"{new.id}_1..{new.id}_{new.count}" if (new.count or 1) > 1 else new.id for new in objects]
+    assumed = {new.id: list(found.size) for new in objects if not new.size and (found := category_of(new.category))}
+    unknown = [new.id for new in objects if not category_of(new.category)]
+    return reply(
+        f"Added {count(added, 'object')}; the scene has {len(after.objects):,}, covering {_floor_covered(after)}% of the floor.",
+        revision=revision,
+        ids=listed(ids, 20),
+        sizes_assumed=dict(list(assumed.items())[:MOST_ASSUMED]),
+        more_sizes_assumed=listed(list(assumed)[MOST_ASSUMED:]),
+        not_in_catalog=listed(unknown) and f"{listed(unknown)}: plain boxes, with no floor kept free to use them",
+    )

@@ -1,0 +1,175 @@
+"""Tools for relations and units."""
+
+import hashlib
+import itertools
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.layout.contradictions import contradictions
+from roomwright.layout.facts import Family
+from roomwright.layout.integrity import check_limits, check_names, check_units, relation_count
+from roomwright.layout.names import Names
+from roomwright.layout.program import Program
+from roomwright.relations.base import MOVABLE, Relation
+from roomwright.relations.fields import ID, Id, Name
+from roomwright.relations.kinds import AnyRelation
+from roomwright.schemas.scene import MOST_OBJECTS, MOST_RELATIONS, Scene, Unit
+from roomwright.tools.editing import commit, count, reply
+from roomwright.tools.imagining import local_map
+from roomwright.tools.registry import Reply, tool
+from roomwright.tools.workspace import Workspace
+
+Relations = Annotated[list[AnyRelation], Field(max_length=MOST_RELATIONS)]
+
+
+def _meaning(relation: Relation) -> str:
+    return relation.model_dump_json(exclude={"id"})
+
+
+def with_relations(scene: Scene, relations: Sequence[Relation], ids: list[str]) -> Scene:
+    """The scene with these resolved relations. One that is there already is not added again. Fills in `ids`."""
+    names = Names(scene)
+    taken = names.by_lower.keys() | {name.lower() for name in (*scene.removed, *(r.id or "" for r in relations))}
+    fresh = (name for name in map("r{}".format, itertools.count(1)) if name not in taken)
+    known, added, faults = {_meaning(relation): relation for relation in scene.relations}, [], []
+    for relation in relations:
+        same = known.get(_meaning(relation))
+        if same is None or (relation.id and relation.id.lower() != str(same.id).lower()):
+            if relation.id and relation.id.lower() in names.by_lower:
+                faults.append(f"{relation.id} is already defined differently. Use another id, or edit_scene.")
+            same = known[_meaning(relation)] = relation.model_copy(update={"id": relation.id or next(fresh)})
+            added.append(same)
+        ids.append(str(same.id))
+    refuse_if(faults)
+    return scene.but(relations=[*scene.relations, *added])
+
+
+def _id_range(ids: list[str]) -> str:
+    first = int(ids[0][1:]) if ids and ids[0][1:].isdigit() else 0
+    consecutive = len(ids) > 2 and ids == [f"r{first + step}" for step in range(len(ids))]
+    return f"{ids[0]}..{ids[-1]}, in the order given" if consecutive else listed(ids, 30)
+
+
+@tool()
+def add_relation(workspace: Workspace, *, scene: Id, relations: Annotated[Relations, Field(min_length=1)]) -> Reply:
+    """Say where things go. Each relation: kind, source (or sources, or a wildcard like chair_*), usually target. Sides are the TARGET's own: a desk's left is its sitter's right. Metres, degrees; gap, offset default 0.
+    against_wall(gap): back to it, anywhere along. corner(other: second wall). A wall may be "any".
+    at(x, y): the centre. inside(a zone; mode center).
+    left_of, right_of, beside (either), in_front_of, behind (gap, align back|front|left|right|center|any, offset): these set no yaw.
+    facing(mode square|center). angle(angle): yaw from the target's. sees(angle 35, z 0.7): in view, nothing above z between.
+    distance(distance): centres. gap(gap): edges. around(distance, sweep, angle). between(other). aligned(mode ahead|abreast): on its centre line.
+    on, under (x, y: in the target's frame, +x its right, +y its front). mounted(target wall; z underside, or other + gap: centred above it). hanging(z or gap).
+    seats(sides, tuck): chairs tucked evenly round a table or at a desk.
+    row(target wall, optional; gap; order fixed|free; bends: pieces before each turn of an L or U; mode inward|outward): side by side, from the left as you face them.
+    grid(target zone, optional; gap, gap_y between anchors' edges, or pitch; columns; angle): without columns it skips blocked cells.
+    keep_clear(source; depth, width, offset, sides, mode all|either; allow: ids), or (diameter; no source: anywhere), or a zone or rug alone.
+    path(width; mode winding|straight): walkable from source to target.
+    Any relation: min/max replace its first number; share names one number for several; priority must|should (default)|prefer.
+    Example: {"scene": "study", "relations": [{"kind": "against_wall", "source": "desk", "target": "north"}, {"kind": "seats", "source": "chair", "target": "desk"}, {"kind": "row", "source": "shelf_*", "target": "any"}]}
+    """  # noqa: E501
+    ids: list[str] = []
+
+    def edit(current: Scene) -> Scene:
+        names = Names(current)
+        resolved = [names.relation(f"relations[{place}]", relation) for place, relation in enumerate(relations)]
+        refuse_if(names.faults)
+        return with_relations(current, resolved, ids)
+
+    before, (after, revision) = commit(workspace, scene, "add_relation", edit)
+    found = contradictions(Program(after))
+    added = count(len(after.relations) - len(before.relations), "relation")
+    summary = f"Added {added}; the scene has {len(after.relations):,}" + ", and some cannot all hold" * bool(found)
+    return reply(f"{summary}.", revision=revision, ids=_id_range(ids), contradictions=found[:3])
+
+
+def _copied(scene: Scene, unit: str, name: str, copies: int) -> Scene:
+    """The scene with more units like `unit`. Each copy's members take its number as a suffix."""
+    family = Family(scene)
+    inner = [thing for thing in family.parent if unit in family.ancestors(thing)]
+    own = {unit, *inner}
+    relations = [r for r in scene.relations if r.sources and own.issuperset([*r.sources, *r.named.values()])]
+    items = [item for item in scene.objects if item.id in own]
+    check_limits(len(scene.objects) + (copies - 1) * len(items), relation_count(relations) * copies)
+    objects, units, cloned = list(scene.objects), list(scene.units), []
+    for number in range(2, copies + 1):
+        renamed = {thing: f"{thing}_{number}" for thing in inner} | {unit: f"{name}_{number}"}
+        refuse_if(
+            f"copies: the id {new} would be over 64 characters." for new in renamed.values() if not ID.fullmatch(new)
+        )
+        objects += [i.model_copy(update={"id": renamed[i.id], "pose": None, "pinned": False}) for i in items]
+        units += [Unit(id=renamed[u.id], members=[renamed[m] for m in u.members]) for u in scene.units if u.id in own]
+        for relation in relations:
+            changes: dict[str, object] = {field: renamed[thing] for field, thing in relation.named.items()}
+            changes |= {"id": None, "sources": [renamed[source] for source in relation.sources]}
+            if allowed := getattr(relation, "allow", None):
+                changes["allow"] = [renamed.get(thing, thing) for thing in allowed]
+            cloned.append(relation.model_copy(update=changes))
+    scene = scene.but(objects=objects, units=units)
+    check_names(scene)
+    return with_relations(scene, cloned, [])
+
+
+@tool()
+def create_unit(
+    workspace: Workspace,
+    *,
+    scene: Id,
+    unit: Id,
+    anchor: Name,
+    members: list[Name] | None = None,
+    relations: Relations | None = None,
+    copies: Annotated[int, Field(ge=1, le=MOST_OBJECTS)] = 1,
+) -> Reply:
+    """Assemble things that belong together (a bed and its tables, a table and its chairs) into one rigid unit.
+
+    Think only in the anchor's frame: it stands at the origin facing +y, and the room does not exist. relations are as
+    in add_relation, between members only. members may hold wildcards and other units. Afterwards use the unit's id in
+    add_relation as you would one object: it stands for the members' bounding box, facing as the anchor does.
+    copies: 3 makes units <unit>_1 to <unit>_3; the first has the objects you added, the others clones named <member>_2...
+    The reply gives the unit's size, each member's local [x, y, yaw], and any clash inside it.
+
+    Example: {"scene": "study", "unit": "work", "anchor": "desk", "members": ["chair"],
+    "relations": [{"kind": "seats", "source": "chair", "target": "desk"}]}
+    """
+    first, ids = f"{unit}_1" if copies > 1 else unit, list[str]()
+    statement = [anchor, *(members or []), *(relation.model_dump_json() for relation in relations or []), copies]
+    stated = hashlib.sha256(repr(statement).lower().encode()).hexdigest()[:12]
+    refuse_if([f"unit: with its copies, {unit} is over 64 characters."] * (not ID.fullmatch(first)))
+
+    def edit(current: Scene) -> Scene:
+        if existing := next((known for known in current.units if known.id.lower() == first.lower()), None):
+            if existing.stated != stated:
+                raise Refusal(f"unit: {existing.id} is already defined differently. Remove it with edit_scene first.")
+            return current
+        names = Names(current)
+        lead = names.one("anchor", anchor, MOVABLE)
+        held = list(dict.fromkeys([lead, *names.many("members", members or [], MOVABLE)]))
+        refuse_if(names.faults)
+        current = current.but(units=[*current.units, Unit(id=first, members=held, stated=stated)])
+        check_names(current)
+        check_units(current)
+        names = Names(current)
+        inside = [thing for thing in names.family.parent if first in names.family.ancestors(thing)]
+        outside = names.roles.keys() - set(inside)
+        resolved = [names.relation(f"relations[{n}]", r, but=outside) for n, r in enumerate(relations or [])]
+        refuse_if(names.faults)
+        refuse_if(
+            f"relations[{place}]: {relation.describe()} reaches outside {first}, whose members are {listed(held)}. "
+            "Add the member, or state this with add_relation."
+            for place, relation in enumerate(resolved)
+            if relation.kind == "at"
+            or not relation.sources
+            or {*relation.sources, *relation.named.values()} - set(inside)
+        )
+        current = with_relations(current, resolved, ids)
+        return _copied(current, first, unit, copies) if copies > 1 else current
+
+    _, (after, revision) = commit(workspace, scene, "create_unit", edit)
+    name = next(known.id for known in after.units if known.id.lower() == first.lower())
+    size, poses, faults = local_map(workspace, after, name)
+    made = f"Units {name} to {unit}_{copies} are each" if copies > 1 else f"Unit {name} is"
+    summary = f"{made} {size}, " + ("with faults to mend." if faults else "with no clash inside.")
+    return reply(summary, revision=revision, relation_ids=_id_range(ids), local_map=poses, faults=faults)
