@@ -1,0 +1,71 @@
+"""Walls with a thickness. They stand outside the room's outline, and have holes for doors and windows."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from shapely import Polygon, make_valid
+
+from roomwright.formats.pieces import areas_of
+from roomwright.geometry.polygons import rectangle
+from roomwright.layout.room import fixed_facts, nearest_wall, walls_of
+from roomwright.relations.demands import Fact
+from roomwright.schemas.room import Room
+
+THICKNESS = 0.1
+LONGEST_MITRE = 3 * THICKNESS
+
+
+class Block(NamedTuple):
+    """Solid wall over `outline`, between two heights."""
+
+    outline: Polygon
+    bottom: float
+    top: float
+
+
+class Wall(NamedTuple):
+    fact: Fact
+    openings: dict[str, Fact]
+    blocks: list[Block]
+
+
+def _mitre(wall: Fact, neighbour: Fact) -> complex:
+    """From a corner of the room to the same corner of the walls' outer faces."""
+    outward, other = -1j * wall.heading, -1j * neighbour.heading
+    reach = THICKNESS * (outward + other) / max(1 + (outward / other).real, 1e-9)
+    return reach if THICKNESS / 2 < abs(reach) <= LONGEST_MITRE else THICKNESS * outward
+
+
+def _blocks(wall: Fact, openings: list[Fact], plan: list[Polygon]) -> Iterator[Block]:
+    middles = [((opening.centre - wall.centre) / wall.heading).real for opening in openings]
+    holes = [(m - o.size.real / 2, m + o.size.real / 2, o.z, o.top) for m, o in zip(middles, openings, strict=True)]
+    end = wall.size.real / 2 + LONGEST_MITRE
+    for left, right in pairwise(sorted({-end, end, *(round(edge, 6) for hole in holes for edge in hole[:2])})):
+        middle = (left + right) / 2
+        strip = rectangle(wall.centre + wall.heading * middle, wall.heading, complex((right - left) / 2, 1))
+        outlines = [area for whole in plan for area in areas_of(whole.intersection(strip) if holes else whole)]
+        reached = 0.0
+        for low, high in [*sorted(hole[2:] for hole in holes if hole[0] < middle < hole[1]), (wall.top, wall.top)]:
+            if low - reached > 1e-4:
+                yield from (Block(outline, reached, low) for outline in outlines)
+            reached = max(reached, high)
+
+
+def built_walls(room: Room) -> dict[str, Wall]:
+    walls, facts, floor = walls_of(room), fixed_facts(room), Polygon(room.outline)
+    openings: dict[str, dict[str, Fact]] = {name: {} for name in walls}
+    for opening in (*room.doors, *room.windows):
+        openings[nearest_wall(walls, facts[opening.id].centre)][opening.id] = facts[opening.id]
+    ring, built = list(walls.values()), {}
+    for place, (name, wall) in enumerate(walls.items()):
+        start, end = wall.outline
+        corners = (start, end, end + _mitre(wall, ring[(place + 1) % len(ring)]), start + _mitre(wall, ring[place - 1]))
+        # A wall of a narrow recess would otherwise come out in the room on its other side.
+        plan = [
+            area
+            for whole in areas_of(make_valid(Polygon([(corner.real, corner.imag) for corner in corners])))
+            for area in areas_of(whole.difference(floor) if whole.intersection(floor).area > 1e-7 else whole)
+        ]
+        built[name] = Wall(wall, openings[name], list(_blocks(wall, list(openings[name].values()), plan)))
+    return built
