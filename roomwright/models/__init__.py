@@ -1,0 +1,1 @@
+"""The joint reconstruction model: shape VAE, point encoder, diffusion transformer and flow sampler."""

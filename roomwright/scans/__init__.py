@@ -1,0 +1,1 @@
+"""Geometry on measured points: cleaning, framing, registering, borrowing and meshing."""

@@ -1,0 +1,101 @@
+"""What is known of one shape, and the test of whether other points could lie on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from roomwright.scans.cloud import Cloud, dot
+from roomwright.scans.field import Field
+from roomwright.scans.frame import FALLOFF, Array, Mask
+
+# Lengths here are shares of the object's size.
+SAMPLE_SPACING = 0.022
+# When points are matched, normals at right angles count as about this far apart.
+NORMAL_WEIGHT = 0.045
+
+
+class Verdict(NamedTuple):
+    """For each point: on measured surface; against the measurements; and 0 to 1 for how far off the guessed shape."""
+
+    agrees: Mask
+    conflicts: Mask
+    surprise: Array
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Measured points with outward normals, and the shape guessed from them."""
+
+    cloud: Cloud
+    field: Field
+
+    @property
+    def size(self) -> float:
+        return self.field.frame.size
+
+    @cached_property
+    def samples(self) -> Cloud:
+        return self.cloud.evened(SAMPLE_SPACING * self.size)
+
+    @cached_property
+    def tolerance(self) -> float:
+        return max(1.6 * self.cloud.noise, 0.006 * self.size)
+
+    def _with_normals(self, cloud: Cloud) -> Array:
+        return np.hstack([cloud.points, NORMAL_WEIGHT * self.size * cloud.normals])
+
+    @cached_property
+    def _facing(self) -> KDTree:
+        return KDTree(self._with_normals(self.cloud), balanced_tree=False)
+
+    def match(self, other: Cloud, reach: float) -> tuple[NDArray[np.integer], Cloud]:
+        """Which points have a measured one within reach that faces the same way, and those measured points."""
+        distance, nearest = self._facing.query(
+            self._with_normals(other), distance_upper_bound=reach * self.size, eps=0.3
+        )
+        found = np.flatnonzero(distance < np.inf)
+        return found, self.cloud[nearest[found]]
+
+    @cached_property
+    def _in_front(self) -> KDTree:
+        """The space straight out from measured surfaces, which the scanner must mostly have looked through."""
+        steps = np.arange(0.04, 0.36, 0.025)[:, None, None] * self.size
+        return KDTree((self.samples.points + steps * self.samples.normals).reshape(-1, 3), balanced_tree=False)
+
+    def judge(self, other: Cloud) -> Verdict:
+        guessed = self.field.at(other.points) / (FALLOFF * self.size)
+        agrees, conflicts = np.zeros((2, len(other)), bool)
+        found, matched = self.match(other, 0.07)
+        offsets = other.points[found] - matched.points
+        height = np.abs(dot(offsets, matched.normals))
+        over = dot(offsets, offsets) - height**2 < max(1.5 * self.cloud.spacing, 0.015 * self.size) ** 2
+        over &= dot(other.normals[found], matched.normals) > 0.8
+        agrees[found] = over & (height < self.tolerance)
+        conflicts[found] = over & (height > 1.8 * self.tolerance)
+        adrift = np.flatnonzero(guessed > 0.8)
+        conflicts[adrift] |= (
+            self._in_front.query(other.points[adrift], distance_upper_bound=0.018 * self.size)[0] < np.inf
+        )
+        suspects = np.flatnonzero(conflicts)
+        conflicts[suspects] = self.cloud.tree.query(other.points[suspects])[0] > 1.8 * self.tolerance
+        return Verdict(agrees, conflicts, np.abs(guessed))
+
+    def admitted(self, other: Cloud) -> Cloud:
+        """The parts of `other` that nothing measured here speaks against, such as a drawer open in only one of them."""
+        other = other.evened(0.008 * self.size)
+        verdict = self.judge(other)
+        if not verdict.conflicts.any():
+            return other
+        coarse = other.evened(SAMPLE_SPACING * self.size)
+        coarse_verdict = self.judge(coarse)
+        neighbours = coarse.tree.query(coarse.points, min(20, len(coarse)))[1].reshape(len(coarse), -1)
+        doubt, support = coarse_verdict.conflicts[neighbours].mean(1), coarse_verdict.agrees[neighbours].mean(1)
+        refuted = doubt > 0.25 + support
+        # A refuted part takes with it whatever hangs on it out in empty space.
+        for _ in range(6):
+            refuted |= refuted[neighbours[:, :8]].any(1) & (coarse_verdict.surprise > 0.8)
+        return other[~verdict.conflicts & ~refuted[coarse.tree.query(other.points)[1]]]

@@ -1,0 +1,112 @@
+"""Brings scans into metres with Z up, near the origin and on a floor at 0, and refuses those that cannot be used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from roomwright.errors import Refusal, refuse_if
+from roomwright.scans.clean import FEWEST_POINTS, cleaned, rough_size
+from roomwright.scans.cloud import Cloud
+from roomwright.scans.frame import Array, bounds
+
+SMALLEST, LARGEST = 0.03, 12.0
+MOST_POINTS_READ = 300_000
+
+
+@dataclass(frozen=True)
+class Levelling:
+    """Level coordinates are the file's, turned by `rotation`, times `scale`, less `origin`."""
+
+    rotation: Array
+    scale: float
+    origin: Array
+
+    def apply(self, points: Array) -> Array:
+        return points @ self.rotation.T * self.scale - self.origin
+
+    def undo(self, points: Array) -> Array:
+        return (points + self.origin) / self.scale @ self.rotation
+
+
+@dataclass(frozen=True)
+class LevelScan:
+    levelling: Levelling
+    cloud: Cloud
+
+
+def _size_faults(name: str, points: Array) -> list[str]:
+    if len(points) < FEWEST_POINTS:
+        return [f"{name} has {len(points)} usable points; at least {FEWEST_POINTS} are needed."]
+    size = rough_size(points)
+    if size == 0:
+        return [f"{name} has nearly all its points in one place; pass a scan of an object."]
+    if not SMALLEST <= size <= LARGEST:
+        return [
+            f"{name} would be {size:.3g} m across, and objects must be {SMALLEST:g} to {LARGEST:g} m. What unit is it "
+            "in? Pass `units` or `scale`, or crop it to one object."
+        ]
+    return []
+
+
+def _shape_faults(name: str, points: Array, cloud: Cloud) -> list[str]:
+    size = rough_size(points)
+    if (points[:, 2] < -0.1 * size).mean() > 0.05:
+        return [
+            f"{name} reaches {-points[:, 2].min():.2f} m below the floor; correct `floor` or `up`, or omit `floor`."
+        ]
+    if len(cloud) < FEWEST_POINTS:
+        return [f"{name} is flat on the floor or scattered, leaving {len(cloud)} points on an object; scan more of it."]
+    centred = cloud.points - cloud.points.mean(0)
+    if np.ptp(centred @ np.linalg.eigh(centred.T @ centred)[1][:, 0]) < max(5 * cloud.noise, 0.004 * size):
+        return [f"{name} is flat, so the object's depth cannot be told; add a view from the side or above."]
+    return []
+
+
+def _looks_y_up(points: Array) -> bool:
+    """It stands on y = 0 and hangs well below z = 0."""
+    low, size = bounds(points)[0], rough_size(points)
+    return bool(abs(low[1]) < 0.015 * size and low[2] < -0.1 * size)
+
+
+def _floors(scans: Sequence[Array], floor: float | None) -> list[float]:
+    """What each scan stands on. The lowest parts are the most often hidden, so its own lowest point is a last resort."""
+    spans = [(float(low[2]), float(high[2])) for low, high in map(bounds, scans)]
+    floors = []
+    for points, (bottom, top) in zip(scans, spans, strict=True):
+        if floor is not None:
+            floors.append(floor if bottom - floor < 2 * rough_size(points) else bottom)
+        elif -0.02 * top <= bottom < 0.4 * top:
+            floors.append(0.0)
+        else:
+            floors.append(min(low for low, high in spans if abs(high - top) <= 0.05 * (top - bottom)))
+    return floors
+
+
+def level_scans(
+    files: Sequence[tuple[str, Array]],
+    up: Sequence[float] | None = None,
+    scale: float = 1.0,
+    floor: float | None = None,
+) -> list[LevelScan]:
+    """Each named set of points levelled and cleaned. `floor` is a height along `up`, in the files' units."""
+    rotation = Rotation.align_vectors([(0, 0, 1)], [up or (0, 0, 1)])[0].as_matrix()
+    upright, names = Levelling(rotation, scale, np.zeros(3)), [name for name, _ in files]
+    scans = []
+    for _, points in files:
+        if len(points) > MOST_POINTS_READ:
+            points = points[np.sort(np.random.default_rng(0).integers(len(points), size=MOST_POINTS_READ))]
+        scans.append(upright.apply(points[(np.abs(points) < 1e15).all(1)]))
+    refuse_if(fault for name, points in zip(names, scans, strict=True) for fault in _size_faults(name, points))
+    if up is None and all(map(_looks_y_up, scans)):
+        raise Refusal(f"{names[0]} stands on y = 0 and reaches below z = 0. Is Y up? Pass `up` as 'y' or 'z'.")
+    levelled, faults = [], []
+    for name, points, height in zip(
+        names, scans, _floors(scans, None if floor is None else floor * scale), strict=True
+    ):
+        origin = np.append(np.median(points[:, :2], axis=0), height)
+        levelled.append(LevelScan(replace(upright, origin=origin), cleaned(points - origin)))
+        faults += _shape_faults(name, points - origin, levelled[-1].cloud)
+    refuse_if(faults)
+    return levelled

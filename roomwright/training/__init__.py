@@ -1,0 +1,1 @@
+"""Simulated scans and the stages that train the reconstruction model."""

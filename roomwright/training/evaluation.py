@@ -1,0 +1,75 @@
+"""Scans with known answers, and the paper's measures of a reconstruction against them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import trimesh
+from scipy.spatial import KDTree
+
+from roomwright.scans.frame import Array, turn
+from roomwright.training import simulate
+from roomwright.training.pieces import Piece
+from roomwright.training.raycast import Caster, prepare
+
+SAMPLES = 20_000
+NOISE = 0.004
+
+
+class Score(NamedTuple):
+    """Chamfer distance in hundredths of the longest side; normal consistency and F-scores in percent."""
+
+    chamfer: float
+    normals: float
+    f5: float
+    f2: float
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A piece's outer surface where it stands, its longest side, and the yaw and shift that put it there."""
+
+    points: Array
+    normals: Array
+    size: float
+    yaw: float
+    shift: Array
+
+    def score(self, points: Array, normals: Array) -> Score:
+        accuracy, to_truth = KDTree(self.points).query(points)
+        coverage, to_result = KDTree(points).query(self.points)
+        accuracy, coverage = accuracy * 100 / self.size, coverage * 100 / self.size
+        cosines = (normals * self.normals[to_truth]).sum(1), (self.normals * normals[to_result]).sum(1)
+        shares = [((accuracy < limit).mean(), (coverage < limit).mean()) for limit in (5, 2)]
+        return Score(
+            (accuracy.mean() + coverage.mean()) / 2,
+            50 * sum(np.abs(cosine).mean() for cosine in cosines),
+            *(200 * precision * recall / max(precision + recall, 1e-9) for precision, recall in shares),
+        )
+
+    def score_mesh(self, vertices: Array, faces: Array) -> Score:
+        mesh = trimesh.Trimesh(vertices, faces, process=False)
+        points, which = trimesh.sample.sample_surface(mesh, SAMPLES, seed=0)[:2]
+        return self.score(points, mesh.face_normals[which])
+
+
+class Subject:
+    """A piece that can be stood anywhere on the floor and scanned."""
+
+    def __init__(self, piece: Piece, seed: int = 0) -> None:
+        caster = Caster(piece.mesh)
+        self.piece = piece
+        self.shape = prepare(caster, piece.identity, piece.family, procedural=False, seed=seed, views=24, pixels=80)
+        self.surface = caster.outer_surface(SAMPLES, seed)
+
+    def scan(self, rng: simulate.Random, beside: "Subject | None" = None) -> tuple[Array, Truth]:
+        """A partly hidden, noisy scan at a random pose. With `beside`, the crop catches strays, floor and that piece."""
+        parts = [simulate.partial_scan(self.shape, rng)]
+        if beside:
+            parts.append(simulate.strays(parts[0], rng, 0.02))
+            parts.append(simulate.floor_scrap(self.shape, rng, len(parts[0]) // 6))
+            parts.append(simulate.neighbour_scrap(self.shape, beside.shape, rng, len(parts[0]) // 10))
+        size, yaw, shift = self.shape.metres, rng.uniform(0, 2 * np.pi), np.append(rng.uniform(-3, 3, 2), 0)
+        points = simulate.with_noise(np.concatenate(parts), rng, NOISE)
+        truth = Truth(turn(self.surface[0] * size, yaw) + shift, turn(self.surface[1], yaw), size, yaw, shift)
+        return turn(points * size, yaw) + shift, truth

@@ -1,0 +1,96 @@
+"""Where training and benchmark meshes come from: the catalogue, the artist libraries, and folders of mesh files."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import trimesh
+
+from roomwright.catalog.meshes import furniture, joined
+from roomwright.errors import Refusal
+from roomwright.training.raycast import Caster, prepare
+from roomwright.training.sweethome import artist_meshes
+
+# Catalogue styles from here up are never trained on.
+FIRST_HELD_OUT_STYLE = 1_000_000
+MESH_SUFFIXES = {".obj", ".ply", ".stl", ".off", ".glb"}
+# Each family of the training set: how often it is drawn from the catalogue, and from which categories.
+DRAWS = {
+    "chair": (0.38, "chair chair dining_chair dining_chair chair banquet_chair school_chair office_chair armchair "
+              "armchair armchair stool bar_stool"),
+    "table": (0.2, "table dining_table round_table cafe_table coffee_table side_table console_table desk desk "
+              "bar_table conference_table trestle_table dressing_table workbench"),
+    "sofa": (0.13, "sofa sofa sofa loveseat loveseat corner_sofa bench ottoman"),
+    "storage": (0.13, "cabinet wardrobe dresser nightstand sideboard tv_stand bookcase shelving_unit filing_cabinet"),
+    "bed": (0.08, "double_bed double_bed single_bed single_bed king_bed queen_bed bunk_bed crib"),
+    "lamp": (0.04, "floor_lamp table_lamp table_lamp desk_lamp"),
+    "other": (0.04, "toilet basin bathtub fridge washing_machine bin vase plant piano monitor coat_stand lectern"),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A mesh in metres with Z up. The states of an articulated piece have one `identity` and their own `name`."""
+
+    name: str
+    identity: str
+    family: str
+    procedural: bool
+    mesh: trimesh.Trimesh
+
+
+def catalogue_piece(category: str, family: str, style: int, openness: float = 0.0) -> Piece:
+    identity = f"{category}-{style}"
+    mesh = joined(furniture(category, style=style, openness=openness))
+    return Piece(f"{identity}-{openness:.2f}", identity, family, True, mesh)
+
+
+def catalogue_pieces(styles: Iterable[int]) -> Iterator[Piece]:
+    """A piece for each style, and for some storage a second state with its doors and drawers open."""
+    for style in styles:
+        rng = np.random.default_rng(style)
+        family = str(rng.choice(list(DRAWS), p=[share for share, _ in DRAWS.values()]))
+        category = str(rng.choice(DRAWS[family][1].split()))
+        yield catalogue_piece(category, family, style)
+        if family == "storage" and rng.random() < 0.3:
+            yield catalogue_piece(category, family, style, rng.uniform(0.3, 1))
+
+
+def artist_pieces(folder: Path, split: str) -> Iterator[Piece]:
+    for name, family, mesh in artist_meshes(folder, split):
+        yield Piece(name, name, family, False, mesh)
+
+
+def folder_pieces(folder: Path, up: str) -> Iterator[Piece]:
+    """Every mesh file under `folder`. One inside a subfolder named after a family is counted in that family."""
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in MESH_SUFFIXES)
+    if not paths:
+        raise Refusal(f"{folder} holds no mesh; expected files ending in {', '.join(sorted(MESH_SUFFIXES))}.")
+    for path in paths:
+        try:
+            mesh = trimesh.load_mesh(path)
+        except Exception as error:
+            raise Refusal(f"{path} cannot be read as a mesh ({error}); mend or remove it.") from error
+        if not mesh.area > 0:
+            raise Refusal(f"{path} has no faces; remove it.")
+        if up == "y":
+            mesh.vertices = mesh.vertices[:, [2, 0, 1]]
+        name = path.relative_to(folder).as_posix()
+        yield Piece(name, name, path.parent.name if path.parent.name in DRAWS else "other", False, mesh)
+
+
+def store_shapes(pieces: Iterable[Piece], folder: Path) -> Iterator[Path]:
+    """Prepare each piece that `folder` lacks, and yield its file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for piece in pieces:
+        path = folder / (re.sub(r"\W", "_", piece.name) + ".npz")
+        if not path.exists():
+            # Artist meshes are few and drawn often, so they get more views.
+            views, seed = 16 if piece.procedural else 48, sum(piece.name.encode())
+            caster = Caster(piece.mesh)
+            prepare(caster, piece.identity, piece.family, procedural=piece.procedural, seed=seed, views=views).save(
+                path
+            )
+        yield path

@@ -1,0 +1,191 @@
+"""The three stages of training: the VAE, single objects, then pairs. Runs on one process or under torchrun."""
+
+import copy
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, distributed, nn
+from torch.utils.data import DataLoader, Dataset
+
+from roomwright.errors import Refusal, refuse_if
+from roomwright.models import flow
+from roomwright.models.checkpoint import save_model
+from roomwright.models.config import ModelConfig
+from roomwright.models.jrm import JRM
+from roomwright.training.batches import Batch, BatchMaker
+from roomwright.training.muon import Muon
+from roomwright.training.shapes import Shape
+
+STAGES = ("vae", "single", "joint")
+REPORT_EVERY = 50
+
+
+@dataclass(frozen=True)
+class Recipe:
+    vae: int = field(default=600, metadata={"help": "steps of the VAE stage"})
+    single: int = field(default=5000, metadata={"help": "steps on single objects"})
+    joint: int = field(default=9000, metadata={"help": "steps on pairs"})
+    batch: int = field(default=16, metadata={"help": "instances a step, on each process"})
+    rate: float = field(default=5e-3, metadata={"help": "the highest learning rate"})
+    negative_share: float = field(default=0.1, metadata={"help": "the share of pairs that are of different pieces"})
+    seed: int = field(default=0, metadata={"help": "for the weights and the scans"})
+    bfloat16: bool = field(default=False, metadata={"help": "mixed precision on a CPU too, as always on CUDA"})
+    workers: int = field(default=0, metadata={"help": "extra processes that simulate scans"})
+
+    def __post_init__(self) -> None:
+        refuse_if(f"{name} is {value}; it cannot be negative." for name, value in vars(self).items() if not value >= 0)
+        if self.batch < 2 or self.negative_share > 1:
+            raise Refusal("batch must be at least 2, and negative_share at most 1.")
+
+    def rate_at(self, stage: str, step: int) -> float:
+        """The single and joint stages share one schedule: a warm-up, a plateau, and a fall to nothing."""
+        total = self.vae if stage == "vae" else self.single + self.joint
+        done = step + self.single * (stage == "joint")
+        peak = self.rate * (2 if stage == "vae" else 1)
+        return peak * min((done + 1) / min(60, total), 1, (1 - done / total) / 0.6)
+
+
+class _Batches(Dataset[Batch]):
+    """A step's batch depends only on the seed, stage, step and process, so a resumed run sees the same data."""
+
+    def __init__(self, maker: BatchMaker, recipe: Recipe, stage: str, rank: int) -> None:
+        self.maker, self.recipe, self.stage, self.rank = maker, recipe, stage, rank
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self.recipe.seed, STAGES.index(self.stage), step, self.rank])
+        # Every third joint step is of single objects, so that a group of one stays as good as it was.
+        return self.maker.batch(self.recipe.batch, 2 if self.stage == "joint" and step % 3 else 1, rng)
+
+
+def field_error(predicted: Tensor, truth: Tensor) -> Tensor:
+    """Squared error, counted up to three times at the surface, or thin parts would be cheaper to leave out."""
+    return ((predicted - truth).square() * (1 + 2 * (1 - truth.abs()).square())).mean()
+
+
+def _loss(model: JRM, stage: str, batch: Batch, device: torch.device) -> Tensor:
+    fields = batch.fields.to(device)
+    if stage == "vae":
+        rebuilt, divergence = model.vae(fields)
+        return field_error(rebuilt, fields) + 3e-4 * torch.as_tensor(divergence)
+    with torch.no_grad():
+        clean = model.vae.encode(fields)[0].float()
+    times = flow.training_times(len(clean) // batch.group).repeat_interleave(batch.group).to(device)
+    noisy = flow.noised(clean, torch.randn_like(clean), times)
+    predicted = model.denoiser(noisy, times, batch.observations.to(device), batch.group)
+    # The latent term is the flow-matching loss weighted by time squared; the decoded term spends effort where it shows.
+    return field_error(model.vae.decode(predicted), fields) + 0.02 * (predicted - clean).square().mean()
+
+
+@contextmanager
+def _process() -> Iterator[tuple[int, torch.device]]:
+    """This process's rank and device, joined to the others if torchrun started it."""
+    cuda = torch.cuda.is_available()
+    device = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if cuda else "cpu")
+    if "RANK" not in os.environ:
+        yield 0, device
+        return
+    if cuda:
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if cuda else "gloo")
+    try:
+        yield distributed.get_rank(), device
+    finally:
+        distributed.destroy_process_group()
+
+
+class Trainer:
+    """A model, its running average and its optimisers, saved in and resumed from `folder`."""
+
+    def __init__(self, config: ModelConfig, recipe: Recipe, folder: Path, rank: int, device: torch.device) -> None:
+        self.recipe, self.folder, self.rank, self.device = recipe, folder, rank, device
+        self.mixed = recipe.bfloat16 or device.type == "cuda"
+        torch.manual_seed(recipe.seed)
+        self.model = JRM(config).to(device)
+        self.average = copy.deepcopy(self.model)
+        named = dict(self.model.named_parameters())
+        hidden = {name for name, weight in named.items() if weight.dim() > 1 and not name.endswith("places")}
+        hidden -= {name for name in named if "modulation" in name or "style" in name}
+        self.optimisers: list[torch.optim.Optimizer] = [
+            Muon([named[name] for name in sorted(hidden)], 0.05, torch.bfloat16 if self.mixed else torch.float32),
+            torch.optim.AdamW([named[name] for name in sorted(set(named) - hidden)], betas=(0.9, 0.99), fused=True),
+        ]
+        self.done = dict.fromkeys(STAGES, 0)
+        if (folder / "state.pt").exists():
+            self._resume()
+
+    def _stateful(self) -> list[nn.Module | torch.optim.Optimizer]:
+        return [self.model, self.average, *self.optimisers]
+
+    def _resume(self) -> None:
+        state = torch.load(self.folder / "state.pt", self.device, weights_only=True)
+        if state["config"] != repr(self.model.config):
+            raise Refusal(f"{self.folder} holds a run of another model size; pass the same size or a new folder.")
+        self.done = state["done"]
+        for part, saved in zip(self._stateful(), state["parts"], strict=True):
+            part.load_state_dict(saved)
+
+    def _save(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        parts = [part.state_dict() for part in self._stateful()]
+        torch.save({"config": repr(self.model.config), "done": self.done, "parts": parts}, self.folder / "state.part")
+        (self.folder / "state.part").replace(self.folder / "state.pt")
+        save_model(self.average, self.folder / "jrm.safetensors")
+
+    def _step(self, stage: str, batch: Batch) -> Tensor:
+        step = self.done[stage]
+        torch.manual_seed(hash((self.recipe.seed, STAGES.index(stage), step, self.rank)))
+        self.model.zero_grad()
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
+            loss = _loss(self.model, stage, batch, self.device)
+        torch.autograd.backward(loss)
+        if distributed.is_initialized():
+            _average_gradients(self.model)
+        nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = self.recipe.rate_at(stage, step)
+            optimiser.step()
+        with torch.no_grad():
+            for mean, weight in zip(self.average.parameters(), self.model.parameters(), strict=True):
+                mean.lerp_(weight, 1.0 if stage == "vae" else max(0.01, 1 / (step + 1) * (stage == "single")))
+        self.done[stage] += 1
+        return loss.detach()
+
+    def run(self, stage: str, maker: BatchMaker) -> None:
+        total = getattr(self.recipe, stage)
+        self.model.vae.requires_grad_(stage == "vae")
+        batches = _Batches(maker, self.recipe, stage, self.rank)
+        losses, since = [], time.monotonic()
+        for batch in DataLoader(batches, None, sampler=range(self.done[stage], total), num_workers=self.recipe.workers):
+            losses.append(self._step(stage, batch))
+            step = self.done[stage]
+            if step % REPORT_EVERY and step < total:
+                continue
+            if self.rank == 0:
+                self._save()
+                pace = (time.monotonic() - since) / len(losses)
+                left = f"{pace:.2f} s a step, {pace * (total - step) / 60:.0f} min left"
+                print(f"{stage} {step}/{total}: loss {torch.stack(losses).mean():.4f}, {left}", flush=True)
+            losses, since = [], time.monotonic()
+
+
+def _average_gradients(model: nn.Module) -> None:
+    gradients = [weight.grad for weight in model.parameters() if weight.grad is not None]
+    joined = torch.cat([gradient.flatten() for gradient in gradients]) / distributed.get_world_size()
+    distributed.all_reduce(joined)
+    for gradient, mean in zip(gradients, joined.split_with_sizes([g.numel() for g in gradients]), strict=True):
+        gradient.copy_(mean.view(gradient.shape))
+
+
+def train(shapes: list[Shape], config: ModelConfig, recipe: Recipe, folder: Path) -> None:
+    """Run whatever is left of the recipe. `folder`/jrm.safetensors is a usable checkpoint throughout."""
+    maker = BatchMaker(shapes, config.resolution, recipe.negative_share)
+    with _process() as (rank, device):
+        trainer = Trainer(config, recipe, folder, rank, device)
+        for stage in STAGES:
+            trainer.run(stage, maker)
