@@ -1,0 +1,1 @@
+"""Plans, elevations, 3D pictures and the viewer."""

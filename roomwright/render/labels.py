@@ -1,0 +1,154 @@
+"""Finds each label a place where it can be read: on its object, or on empty floor beside it."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw
+
+from roomwright.geometry.boxes import Array
+from roomwright.geometry.polygons import xy
+from roomwright.render.drawing import GREY, Drawing, Style, Text, circle
+from roomwright.render.lettering import LEADING, can_draw, one_line, width_of
+from roomwright.schemas.scene import Item
+
+EMPTY, TAKEN = 0, -1
+LEADER = Style(stroke=GREY, width=0.4)
+LONGEST_NAME = 40
+
+
+def name_of(item: Item) -> str:
+    """The label, if it can be drawn, and otherwise the id."""
+    label = one_line(item.label or "")
+    name = label if label and can_draw(label) else item.id.replace("_", " ")
+    return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1].rstrip() + "\u2026"
+
+
+class Tag(NamedTuple):
+    """`bookcase_12` is B12: a code for its stem, which the key explains, and its own numbers."""
+
+    code: str
+    stem: str
+    number: str
+
+
+def tags_of(items: Sequence[Item]) -> dict[str, Tag]:
+    codes: dict[str, str] = {}
+    tags = {}
+    for item in items:
+        stem = " ".join(re.findall(r"[A-Za-z]+", item.id)).lower() or "object"
+        if stem not in codes:
+            first, *rest = stem.replace(" ", "")
+            initials = "".join(word[0] for word in stem.split())[:2].upper()
+            used = set(codes.values())
+            choices = [initials, *(first.upper() + letter for letter in rest)]
+            spares = (f"{first.upper()}{n}-" for n in count(2))
+            codes[stem] = next((c for c in choices if c not in used), None) or next(c for c in spares if c not in used)
+        tags[item.id] = Tag(codes[stem], stem, ".".join(re.findall(r"\d+", item.id)))
+    return tags
+
+
+def _splits(text: str) -> Iterator[list[str]]:
+    """The text on one line, then on two as evenly as its words allow."""
+    yield [text]
+    if spaces := [place for place, character in enumerate(text) if character == " "]:
+        middle = min(spaces, key=lambda place: abs(place - len(text) / 2))
+        yield [text[:middle], text[middle + 1 :]]
+
+
+class Labeller:
+    """Keeps a map of the page, a point to a cell, of which object is seen where and where text already is."""
+
+    def __init__(self, drawing: Drawing, areas: Iterable[tuple[int, Array]]) -> None:
+        """`areas` are outlines in the order of painting, each with a number for its owner, or EMPTY or TAKEN."""
+        self.drawing = drawing
+        image = Image.new("I", (math.ceil(drawing.size.real), math.ceil(drawing.size.imag)))
+        pen = ImageDraw.Draw(image)
+        for owner, ring in areas:
+            pen.polygon([(point.real - 0.5, point.imag - 0.5) for point in ring.tolist()], owner)
+        self.owners = np.array(image)
+
+    def _window(self, low: complex, high: complex) -> tuple[Array, complex]:
+        left, top = max(math.floor(low.real), 0), max(math.floor(low.imag), 0)
+        right, bottom = max(math.ceil(high.real), 0), max(math.ceil(high.imag), 0)
+        return self.owners[top:bottom, left:right], complex(left, top)
+
+    def reserve(self, centre: complex, size: complex) -> None:
+        self._window(centre - size / 2, centre + size / 2)[0][:] = TAKEN
+
+    def reserve_text(self, text: Text) -> None:
+        self.reserve(text.at, _extent(text))
+
+    def write_if_free(self, text: Text) -> bool:
+        """Write centred text where it is, unless other text or a wall is there."""
+        half = _extent(text) / 2
+        if (self._window(text.at - half, text.at + half)[0] == TAKEN).any():
+            return False
+        self.reserve_text(text)
+        self.drawing.texts.append(text)
+        return True
+
+    def _spot(self, ring: Array, reach: float, size: complex, owners: Sequence[int], near: complex) -> complex | None:
+        """The centre nearest to `near` of a box that covers only cells of these owners, within reach of the ring."""
+        low, high = complex(ring.real.min(), ring.imag.min()), complex(ring.real.max(), ring.imag.max())
+        margin = reach * (1 + 1j) + (size if reach else 0)
+        window, corner = self._window(low - margin, high + margin)
+        width, height = math.ceil(size.real), math.ceil(size.imag)
+        if window.shape[0] < height or window.shape[1] < width:
+            return None
+        sums = np.zeros((window.shape[0] + 1, window.shape[1] + 1), np.int32)
+        sums[1:, 1:] = np.logical_and.reduce([window != owner for owner in owners]).cumsum(0).cumsum(1)
+        bad = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
+        rows, columns = np.nonzero(bad == 0)
+        if not len(rows):
+            return None
+        centres = corner + columns + 1j * rows + complex(width, height) / 2
+        return complex(centres[abs(centres - near).argmin()])
+
+    def _write(self, lines: list[str], at: complex, size: complex, model: Text) -> None:
+        self.reserve(at, size)
+        step = LEADING * model.size * (1 if model.angle else 1j)
+        for number, line in enumerate(lines):
+            self.drawing.texts.append(model._replace(text=line, at=at + step * (number - (len(lines) - 1) / 2)))
+
+    def inside(self, model: Text, ring: Array, owners: Sequence[int], sizes: Sequence[float]) -> bool:
+        """Write on the object itself, as near to `model.at` as can be, upright if that fits at any size."""
+        for angle in (0, 90) if len(model.text) > 3 else (0,):
+            for height in sizes:
+                for lines in _splits(model.text):
+                    size = _block(lines, height, model.bold)
+                    size = complex(size.imag, size.real) if angle else size
+                    if (at := self._spot(ring, 0, size, owners, model.at)) is not None:
+                        self._write(lines, at, size, model._replace(size=height, angle=angle))
+                        return True
+        return False
+
+    def beside(self, model: Text, ring: Array, owners: Sequence[int], reach: float, leader: bool = True) -> bool:
+        """Write on the nearest cells of `owners`, with a line to just inside the ring."""
+        size = _block([model.text], model.size, model.bold) + (4 + 4j)
+        if (at := self._spot(ring, reach, size, owners, model.at)) is None:
+            return False
+        self._write([model.text], at, size - (2 + 2j), model)
+        if leader:
+            edge = shapely.shortest_line(shapely.Polygon(xy(ring)), shapely.Point(at.real, at.imag)).coords[0]
+            inward = model.at - complex(*edge)
+            end = complex(*edge) + inward * min(0.5, 3 / max(abs(inward), 1e-9))
+            away, half = end - at, size / 2 - (1 + 1j)
+            if (share := max(abs(away.real) / half.real, abs(away.imag) / half.imag)) > 1:
+                self.drawing.line([at + away / share, end], LEADER)
+                self.drawing.polygon(circle(end, 0.8), Style(fill=GREY))
+        return True
+
+
+def _block(lines: list[str], size: float, bold: bool) -> complex:
+    return complex(max(width_of(line, size, bold) for line in lines) + 2, size * (LEADING * (len(lines) - 1) + 1.05))
+
+
+def _extent(text: Text) -> complex:
+    size, turn = _block([text.text], text.size, text.bold), math.radians(text.angle)
+    cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
+    return complex(cos * size.real + sin * size.imag, sin * size.real + cos * size.imag)

@@ -1,0 +1,238 @@
+"""The plan: the room, its furniture, its faults and its overlays, labelled."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+import shapely
+
+from roomwright.geometry.boxes import Array
+from roomwright.geometry.polygons import points_of
+from roomwright.layout.routes import HEADROOM
+from roomwright.layout.usable import use_of
+from roomwright.render import furnishing, shell
+from roomwright.render.dimensions import offset_dimensions, reading_angle, wall_dimensions
+from roomwright.render.drawing import (
+    AMBER,
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    PAPER,
+    RED,
+    VIOLET,
+    Drawing,
+    Shape,
+    Style,
+    Text,
+    View,
+    circle,
+    mixed,
+)
+from roomwright.render.labels import EMPTY, TAKEN, Labeller, name_of, tags_of
+from roomwright.render.subject import Placed, Subject
+from roomwright.render.symbols import family_of
+
+Overlay = Literal["routes", "clearances", "dimensions"]
+
+FEW_OBJECTS = 40  # up to here there is floor enough to write names beside things
+MANY_ALIKE = 4
+ROOMY_SCALE = 40.0  # points to the metre, above which labels keep off the marks of fronts
+# Symbols that words would spoil.
+DETAILED = ("plant", "lamp", "pendant", "chandelier", "cooker", "toilet", "bidet", "drum_kit", "clothes_rack", "screen")
+
+
+class Legend(NamedTuple):
+    """What the page must explain: marks with their meanings, the codes used in tags, and objects with no label."""
+
+    marks: dict[str, Style]
+    codes: dict[str, str]
+    unlabelled: list[str]
+
+
+def _clear_spaces(subject: Subject, view: View) -> Iterator[tuple[str, Shape]]:
+    """The floor that clearances and relations keep empty, and lines of sight."""
+    program, verdict = subject.program, subject.verdict
+    colliders = program.colliders
+    for number in np.flatnonzero((colliders.demand >= 0) & verdict.placed[colliders.carrier]):
+        demand = colliders.demand[number]
+        want = program.wants[demand]
+        if want.origin != "taste" and colliders.option[number] == verdict.chosen[demand]:
+            is_sight = want.relation is not None and want.relation.kind == "sees"
+            style = Style(VIOLET, opacity=0.2) if is_sight else Style(BLUE, mixed(BLUE, PAPER, 0.4), 0.4, 2, 0.1)
+            shape = view.area(verdict.shapes[number].intersection(subject.floor), style)
+            yield "line of sight" if is_sight else "kept clear", shape
+
+
+def _routes(subject: Subject, view: View) -> Iterator[tuple[str, Shape]]:
+    from roomwright.render.walks import walks  # scipy is slow to import, and only this overlay needs it
+
+    found = list(walks(subject.verdict.routes))
+    for width in sorted({width for width, _ in found}):
+        lines = shapely.multilinestrings([line for clear, line in found if clear == width])
+        band = view.area(lines.buffer(width / 2, quad_segs=6), Style(GREEN, opacity=0.12))
+        yield f"{subject.length(width)} route", band
+    for _, line in found:
+        yield "", view.lines(line, Style(stroke=GREEN, width=0.8))
+
+
+class Plan:
+    """Draws into `drawing`, within the part of the page from `frame[0]` to `frame[1]`."""
+
+    def __init__(self, subject: Subject, drawing: Drawing, view: View, frame: tuple[complex, complex]) -> None:
+        self.subject, self.drawing, self.view, self.frame = subject, drawing, view, frame
+        self.legend = Legend({}, {}, [])
+        self.ordered = furnishing.in_painting_order(subject)
+        self.owner = {placed.item.id: number for number, placed in enumerate(self.ordered, 1)}
+        self.flats = [number for name, number in self.owner.items() if subject.facts[name].flat][:8]
+        self.labeller = Labeller(drawing, self._areas())
+
+    def _outside_frame(self) -> list[Array]:
+        """Four strips that cover the page round the frame."""
+        (low, high), size = self.frame, self.drawing.size
+        strips = [(0, 0, size.real, low.imag), (0, high.imag, size.real, size.imag + 1e3)]
+        strips += [(0, 0, low.real, size.imag), (high.real, 0, size.real, size.imag)]
+        return [points_of(shapely.get_coordinates(shapely.box(*strip))) for strip in strips]
+
+    def _areas(self) -> Iterator[tuple[int, Array]]:
+        subject, view = self.subject, self.view
+        outer = subject.floor.buffer(shell.wall_thickness(view), join_style="mitre")
+        yield TAKEN, view.area(outer, Style()).rings[0]
+        yield EMPTY, view.area(subject.floor, Style()).rings[0]
+        for number, obstacle in enumerate(subject.room.obstacles, len(self.ordered) + 1):
+            yield number, view.at(points_of(obstacle.outline))
+        for placed in self.ordered:
+            if not furnishing.is_overhead(placed):
+                yield self.owner[placed.item.id], view.at(placed.outline)
+                if (mark := furnishing.front_mark(subject, placed, view)) is not None and view.scale > ROOMY_SCALE:
+                    yield TAKEN, mark
+        yield from ((TAKEN, strip) for strip in self._outside_frame())
+
+    def _add(self, meaning: str, shape: Shape) -> None:
+        self.drawing.shapes.append(shape)
+        if meaning:
+            self.legend.marks.setdefault(meaning, shape.style)
+
+    def draw(self, overlays: Collection[Overlay], numbers: Mapping[str, int] | None = None) -> Legend:
+        """With `numbers`, each object is labelled by its number in a list."""
+        subject, view, shapes = self.subject, self.view, self.drawing.shapes
+        shapes += shell.ground(subject, view)
+        furniture = list(furnishing.furniture(subject, view))
+        shapes += [shape for shape in furniture if subject.facts[shape.name].flat]
+        for meaning, shape in _clear_spaces(subject, view) if "clearances" in overlays else []:
+            self._add(meaning, shape)
+        for meaning, shape in _routes(subject, view) if "routes" in overlays else []:
+            self._add(meaning, shape)
+        for _, shape in furnishing.unit_outlines(subject, view):
+            self._add("unit", shape)
+        shapes += shell.built(subject, view)
+        shapes += [shape for shape in furniture if not subject.facts[shape.name].flat]
+        shapes += [*shell.fixed_points(subject, view), *furnishing.faults(subject, view)]
+        if any(map(furnishing.is_overhead, self.ordered)):
+            self.legend.marks["overhead"] = Style(None, GREY, 0.6, 2.5)
+        if subject.verdict.clashes:
+            self.legend.marks["fault"] = Style(RED, RED, 0.8, opacity=0.55)
+        if subject.missing:
+            self.legend.marks["not as asked"] = Style(None, AMBER, 1.2)
+
+        self._label_openings()
+        wall_dimensions(subject, view, self.labeller, "dimensions" in overlays)
+        self._mark_pinches(3 if "routes" in overlays else 1)
+        self._label_objects(numbers)
+        if "dimensions" in overlays:
+            offset_dimensions(subject, view, self.labeller)
+        self._label_features()
+        shapes += [Shape([strip], Style(PAPER)) for strip in self._outside_frame()]
+        return self.legend
+
+    def _label_openings(self) -> None:
+        room, view = self.subject.room, self.view
+        for opening in (*room.doors, *room.windows):
+            fact = self.subject.facts[opening.id]
+            at = view.at(fact.centre - 1j * fact.heading * (shell.wall_thickness(view) + 7 / view.scale))
+            angle = reading_angle(fact.heading.conjugate())
+            self.labeller.write_if_free(Text(opening.id.replace("_", " "), at, 7, GREY, angle=angle))
+
+    def _mark_pinches(self, most: int) -> None:
+        marked: list[complex] = []
+        for route in self.subject.verdict.blocked[:most]:
+            at = self.view.at(route.pinch.point)
+            if all(abs(at - other) > 12 for other in marked):
+                marked.append(at)
+                self._add("route too narrow", Shape([ring := circle(at, 5)], Style(RED, RED, 1, opacity=0.25)))
+                text = Text(self.subject.length(route.pinch.width), at, 7.5, RED, bold=True)
+                self.labeller.reserve(at, 10 + 10j)
+                self.labeller.beside(text, ring, [EMPTY, *self.flats], 30, leader=False)
+
+    def _label_features(self) -> None:
+        room, view, labeller = self.subject.room, self.view, self.labeller
+        floor = [EMPTY, *self.flats]
+        for area, colour in [*((o, GREY) for o in room.obstacles), *((z, shell.ZONE) for z in room.zones)]:
+            ring = view.at(points_of(area.outline))
+            text = Text(area.id.replace("_", " "), complex(ring.mean()), 7, colour)
+            if colour == GREY:
+                labeller.beside(text, ring, floor, 6, leader=False)
+            else:
+                corner = complex(ring[(ring.real + ring.imag).argmin()])
+                labeller.inside(text._replace(at=corner), corner + (ring - corner) * 0.98 + 3 + 3j, floor, [8, 6.5])
+        for point in room.points:
+            ring = circle(at := view.at(complex(*point.center)), 4)
+            labeller.reserve(at, 7 + 7j)
+            labeller.beside(Text(point.id.replace("_", " "), at, 7, BLUE), ring, floor, 30)
+        for strip in (strip for strip in shell.low_floor(self.subject) if strip.area):
+            ring = view.at(points_of(shapely.get_coordinates(strip)))
+            words = f"headroom under {self.subject.length(min(HEADROOM, room.height))}"
+            labeller.inside(Text(words, view.at(complex(*strip.centroid.coords[0])), 7, GREY), ring, floor, [7])
+
+    def _label_objects(self, numbers: Mapping[str, int] | None) -> None:
+        """Names where they fit, then short tags. The second round may use the floor that the first left free."""
+        subject, (low, high) = self.subject, self.frame
+        centres = ((placed, self.view.at(placed.centre)) for placed in self.ordered)
+        seen = [p for p, at in centres if low.real < at.real < high.real and low.imag < at.imag < high.imag]
+        tags, few = tags_of([placed.item for placed in seen]), len(seen) <= FEW_OBJECTS
+        alike = Counter(tag.stem for tag in tags.values())
+        sizes = [8.5, 7.5, 6.5] if few and not numbers else [7.0, 6.0]
+
+        def words(placed: Placed) -> tuple[str, str]:
+            name, tag = name_of(placed.item), tags[placed.item.id]
+            number = numbers[placed.item.id] if numbers else None
+            return (f"{number} {name}", str(number)) if number else (name, tag.code + tag.number)
+
+        def one_of_many(placed: Placed) -> bool:
+            return alike[tags[placed.item.id].stem] >= MANY_ALIKE and use_of(placed.item) == "chair"
+
+        # In a crowd, a chair's symbol says all that its label would.
+        faulty = subject.clashing | subject.missing
+        plain = [p for p in seen if not (few or numbers) and one_of_many(p) and p.item.id not in faulty]
+        self.legend.unlabelled.extend(placed.item.id for placed in plain)
+        skipped, waiting = set(self.legend.unlabelled), []
+        for placed in (placed for placed in reversed(seen) if placed.item.id not in skipped):
+            in_words = family_of(placed.item) not in DETAILED and (few or not one_of_many(placed))
+            if not (in_words and self._inside(placed, words(placed)[0], sizes)):
+                waiting.append(placed)
+        for placed in waiting:
+            (name, short), tag = words(placed), tags[placed.item.id]
+            if few and not one_of_many(placed) and self._beside(placed, name, 7, 40):
+                continue
+            spoilt = family_of(placed.item) in DETAILED and self._beside(placed, short, 6, 6)
+            fitted = spoilt or self._inside(placed, short, [6.5, 5.5, 4.5] if numbers else [6.5, 5.5])
+            if not (fitted or self._beside(placed, short, 5.5, 14)):
+                self.legend.unlabelled.append(placed.item.id)
+            elif not numbers:
+                self.legend.codes[tag.code] = tag.stem
+
+    def _text(self, placed: Placed, words: str, size: float) -> Text:
+        at = self.view.at(placed.world(0.15j * placed.item.size[1] * (use_of(placed.item) in ("bed", "seat"))))
+        colour = mixed(RED, INK, 0.35) if placed.item.id in self.subject.clashing else INK
+        return Text(words, at, size, GREY if self.subject.facts[placed.item.id].flat else colour)
+
+    def _inside(self, placed: Placed, words: str, sizes: list[float]) -> bool:
+        text, ring = self._text(placed, words, sizes[0]), self.view.at(placed.outline)
+        if self.subject.facts[placed.item.id].flat:
+            text = text._replace(at=text.at + 0.8 * (complex(ring[(ring.imag - ring.real).argmax()]) - text.at))
+        return self.labeller.inside(text, ring, [self.owner[placed.item.id]], sizes)
+
+    def _beside(self, placed: Placed, words: str, size: float, reach: float) -> bool:
+        text, ring = self._text(placed, words, size), self.view.at(placed.outline)
+        return self.labeller.beside(text, ring, [EMPTY, *self.flats], reach)

@@ -1,0 +1,129 @@
+"""What a picture shows: a scene, judged by exact geometry, and what must be said about it."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from roomwright.geometry.boxes import Array
+from roomwright.geometry.lengths import format_length, heading_of
+from roomwright.geometry.polygons import xy
+from roomwright.layout.findings import clash_finding, miss_finding, route_findings
+from roomwright.layout.program import Program
+from roomwright.layout.verdict import Verdict
+from roomwright.render.drawing import AMBER, GREEN, GREY, RED
+from roomwright.render.symbols import footprint
+from roomwright.schemas.scene import Item, Scene
+
+SQUARE_FEET = 10.7639
+TIMES, DOT = "\u00d7", " \u00b7 "
+
+
+class Standing(NamedTuple):
+    words: str
+    colour: str
+
+
+class Placed(NamedTuple):
+    item: Item
+    centre: complex
+    heading: complex
+    z: float
+
+    def world(self, points: Array) -> Array:
+        return self.centre + self.heading * points
+
+    @property
+    def outline(self) -> Array:
+        return self.world(footprint(self.item))
+
+
+class Subject:
+    """`imagined` says that the poses are the relations' literal ones, and `edition` which variant or revision it is."""
+
+    def __init__(self, scene: Scene, imagined: bool = False, edition: str = "") -> None:
+        self.scene, self.room, self.imagined, self.edition = scene, scene.room, imagined, edition
+        self.program = Program(scene)
+        self.facts, self.floor = self.program.facts, self.program.floor
+        self.verdict = Verdict(self.program)
+        self.placed = [
+            Placed(item, complex(item.pose.x, item.pose.y), heading_of(item.pose.yaw), self.facts[item.id].z)
+            for item in self.program.scene.objects
+            if item.pose
+        ]
+        self.absent = [item.id for item in scene.objects if item.left_out or not item.pose]
+
+    def length(self, metres: float) -> str:
+        return format_length(metres, self.room.display_units)
+
+    def size(self, *lengths: float) -> str:
+        """Lengths joined by crosses, with a metric unit written once."""
+        *others, last = map(self.length, lengths)
+        return f" {TIMES} ".join([*(text.removesuffix(f" {self.room.display_units}") for text in others), last])
+
+    def outline_of(self, name: str) -> Array:
+        """The corners of any thing that has a place."""
+        box = self.verdict.boxes.take(self.program.index[name])
+        half = complex(box.half)
+        return box.centre + box.heading * np.array([half, -half.conjugate(), -half, half.conjugate()])
+
+    @cached_property
+    def bounds(self) -> tuple[complex, complex]:
+        """The room, and what sticks out of it by no more than half its size."""
+        left, bottom, right, top = self.floor.bounds
+        low, high = np.array([left, bottom]), np.array([right, top])
+        points = np.concatenate([[low, high], *(xy(placed.outline) for placed in self.placed)])
+        spare = (high - low).max() / 2
+        points = np.clip(points, low - spare, high + spare)
+        return complex(*points.min(0)), complex(*points.max(0))
+
+    @cached_property
+    def failing(self) -> bool:
+        return self.verdict.status == "infeasible" or self.scene.status == "infeasible"
+
+    @cached_property
+    def standing(self) -> Standing:
+        if self.imagined:
+            return Standing("IMAGINED, NOT SOLVED", RED if self.failing else GREY)
+        if self.failing:
+            return Standing("FAILING: NOT A VALID LAYOUT", RED)
+        if self.scene.status == "unsolved":
+            return Standing("NOT SOLVED" if self.scene.objects else "EMPTY ROOM", GREY)
+        return Standing("SOLVED", GREEN) if self.verdict.status == "solved" else Standing("RELAXED", AMBER)
+
+    @cached_property
+    def clashing(self) -> set[str]:
+        records = self.program.colliders.records
+        return {records[number].owner for clash in self.verdict.clashes for number in (clash.first, clash.second)}
+
+    @cached_property
+    def missing(self) -> set[str]:
+        """Things whose relation, clearance or route gave."""
+        sources = {self.program.wants[demand].source for demand in self.verdict.broken}
+        sources |= {route.end for route in self.verdict.blocked}
+        return {self.program.family.objects_in(source)[0] for source in sources}
+
+    def faults(self, most: int) -> list[Standing]:
+        """The worst faults in words, and a count of the rest."""
+        verdict = self.verdict
+        lines = [Standing(clash_finding(verdict, clash).text, RED) for clash in verdict.clashes[:most]]
+        lines += [Standing(miss_finding(verdict, n).text, AMBER) for n in verdict.broken[: most - len(lines)]]
+        routes = route_findings(self.program, verdict.blocked[: min(most - len(lines), 1)])
+        lines += [Standing(finding.text, AMBER) for finding in routes]
+        rest = len(verdict.clashes) + len(verdict.broken) + len(verdict.blocked) - len(lines)
+        return lines + [Standing(f"and {rest} more", GREY)] * bool(rest)
+
+    @property
+    def title(self) -> str:
+        return self.scene.name.replace("_", " ") + (f" ({self.edition})" if self.edition else "")
+
+    @property
+    def particulars(self) -> str:
+        left, bottom, right, top = self.floor.bounds
+        in_feet = self.room.display_units == "ft"
+        area = f"{self.floor.area * SQUARE_FEET:,.0f} sq ft" if in_feet else f"{self.floor.area:,.1f} m\u00b2"
+        overall = "" if shapely.equals(self.floor, self.floor.envelope) else " overall"
+        objects = f"{len(self.placed)} object{'s' * (len(self.placed) != 1)}"
+        parts = [self.size(right - left, top - bottom) + overall, area, f"ceiling {self.length(self.room.height)}"]
+        return DOT.join([*parts, objects])
