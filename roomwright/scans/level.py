@@ -58,10 +58,21 @@ def _shape_faults(name: str, points: Array, cloud: Cloud) -> list[str]:
         ]
     if len(cloud) < FEWEST_POINTS:
         return [f"{name} is flat on the floor or scattered, leaving {len(cloud)} points on an object; scan more of it."]
-    centred = cloud.points - cloud.points.mean(0)
-    if np.ptp(centred @ np.linalg.eigh(centred.T @ centred)[1][:, 0]) < max(5 * cloud.noise, 0.004 * size):
-        return [f"{name} is flat, so the object's depth cannot be told; add a view from the side or above."]
     return []
+
+
+def _flat_faults(names: Sequence[str], clouds: Sequence[Cloud]) -> list[str]:
+    """A measured upright face, like a wardrobe's front, passes if another scan of the group has depth to lend."""
+    flat, faces = [], []
+    for name, cloud in zip(names, clouds, strict=True):
+        centred, size = cloud.points - cloud.points.mean(0), rough_size(cloud.points)
+        across = np.linalg.eigh(centred.T @ centred)[1][:, 0]
+        if np.ptp(centred @ across) < max(4 * cloud.noise, 0.004 * size):
+            (faces if abs(across[2]) < 0.2 and cloud.noise > 1e-4 * size else flat).append(name)
+    refused = flat + faces * (len(flat + faces) == len(names))
+    return [
+        f"{name} is flat, so the object's depth cannot be told; add a view from the side or above." for name in refused
+    ]
 
 
 def _looks_y_up(points: Array) -> bool:
@@ -70,43 +81,49 @@ def _looks_y_up(points: Array) -> bool:
     return bool(abs(low[1]) < 0.015 * size and low[2] < -0.1 * size)
 
 
-def _floors(scans: Sequence[Array], floor: float | None) -> list[float]:
-    """What each scan stands on. The lowest parts are the most often hidden, so its own lowest point is a last resort."""
-    spans = [(float(low[2]), float(high[2])) for low, high in map(bounds, scans)]
-    floors = []
-    for points, (bottom, top) in zip(scans, spans, strict=True):
-        if floor is not None:
-            floors.append(floor if bottom - floor < 2 * rough_size(points) else bottom)
-        elif -0.02 * top <= bottom < 0.4 * top:
-            floors.append(0.0)
-        else:
-            floors.append(min(low for low, high in spans if abs(high - top) <= 0.05 * (top - bottom)))
-    return floors
+def _span(points: Array) -> tuple[float, float]:
+    low, high = bounds(points)
+    return float(low[2]), float(high[2])
+
+
+def _floor_of(points: Array, spans: Sequence[tuple[float, float]], stated: float | None) -> float:
+    """What a scan stands on. The lowest parts are the most often hidden, so its own lowest point is a last resort."""
+    bottom, top = _span(points)
+    if stated is not None:
+        return stated if bottom - stated < 2 * rough_size(points) else bottom
+    if -0.02 * top <= bottom < 0.4 * top:
+        return 0.0
+    return min(low for low, high in spans if abs(high - top) <= 0.05 * (top - bottom))
+
+
+def manageable(points: Array) -> Array:
+    """The finite points, and of a great many a random sample."""
+    if len(points) > MOST_POINTS_READ:
+        points = points[np.sort(np.random.default_rng(0).choice(len(points), MOST_POINTS_READ, replace=False))]
+    return np.asarray(points[(np.abs(points) < 1e15).all(1)])
 
 
 def level_scans(
     files: Sequence[tuple[str, Array]],
     up: Sequence[float] | None = None,
-    scale: float = 1.0,
+    scales: Sequence[float] | None = None,
     floor: float | None = None,
 ) -> list[LevelScan]:
-    """Each named set of points levelled and cleaned. `floor` is a height along `up`, in the files' units."""
+    """Each named set of points levelled and cleaned. `floor` is a height along `up`, in each file's own units."""
     rotation = Rotation.align_vectors([(0, 0, 1)], [up or (0, 0, 1)])[0].as_matrix()
-    upright, names = Levelling(rotation, scale, np.zeros(3)), [name for name, _ in files]
-    scans = []
-    for _, points in files:
-        if len(points) > MOST_POINTS_READ:
-            points = points[np.sort(np.random.default_rng(0).integers(len(points), size=MOST_POINTS_READ))]
-        scans.append(upright.apply(points[(np.abs(points) < 1e15).all(1)]))
+    uprights = [Levelling(rotation, scale, np.zeros(3)) for scale in scales or [1.0] * len(files)]
+    names = [name for name, _ in files]
+    scans = [upright.apply(manageable(points)) for upright, (_, points) in zip(uprights, files, strict=True)]
     refuse_if(fault for name, points in zip(names, scans, strict=True) for fault in _size_faults(name, points))
     if up is None and all(map(_looks_y_up, scans)):
         raise Refusal(f"{names[0]} stands on y = 0 and reaches below z = 0. Is Y up? Pass `up` as 'y' or 'z'.")
+    spans = [_span(points) for points in scans]
     levelled, faults = [], []
-    for name, points, height in zip(
-        names, scans, _floors(scans, None if floor is None else floor * scale), strict=True
-    ):
+    for name, points, upright in zip(names, scans, uprights, strict=True):
+        height = _floor_of(points, spans, None if floor is None else floor * upright.scale)
         origin = np.append(np.median(points[:, :2], axis=0), height)
         levelled.append(LevelScan(replace(upright, origin=origin), cleaned(points - origin)))
         faults += _shape_faults(name, points - origin, levelled[-1].cloud)
     refuse_if(faults)
+    refuse_if(_flat_faults(names, [scan.cloud for scan in levelled]))
     return levelled

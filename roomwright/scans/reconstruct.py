@@ -66,9 +66,18 @@ def _finished(own: Cloud, gathered: Cloud, field: Field, twins: list[int]) -> Re
     return Reconstruction(vertices, faces, sources, facing_yaw(vertices, field.frame.yaw), fit, twins)
 
 
-def _reconstruct_set(
-    prior: Prior, clouds: Sequence[Cloud], first: int, tick: Callable[[], None]
-) -> list[Reconstruction]:
+def sets_of(size: int) -> list[range]:
+    """A large group cut into even sets of up to LARGEST_SET, each of which is reconstructed by itself."""
+    return [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(size), -(-size // LARGEST_SET))]
+
+
+def reconstruct(prior: Prior, clouds: Sequence[Cloud], progress: Progress = lambda _: None) -> list[Reconstruction]:
+    """A mesh for each cleaned scan, in its coordinates."""
+    ticks = count()
+
+    def tick() -> None:
+        progress(min(next(ticks) / (4 * len(clouds)), 0.99))
+
     scans = []
     for cloud in clouds:
         tick()
@@ -80,21 +89,5 @@ def _reconstruct_set(
         fields = prior.complete([cloud.points for cloud in gathered], [design.yaw_of(i) for i in members], GUESSES)
         for index, cloud, field in zip(members, gathered, fields, strict=True):
             tick()
-            twins = sorted(first + other for other in members if other != index)
-            results[index] = _finished(scans[index].cloud, cloud, field, twins)
+            results[index] = _finished(scans[index].cloud, cloud, field, sorted(set(members) - {index}))
     return [results[index] for index in range(len(clouds))]
-
-
-def reconstruct(prior: Prior, clouds: Sequence[Cloud], progress: Progress = lambda _: None) -> list[Reconstruction]:
-    """A mesh for each cleaned scan, in its coordinates. Large groups are taken in even sets of up to LARGEST_SET."""
-    ticks = count()
-
-    def tick() -> None:
-        progress(min(next(ticks) / (4 * len(clouds)), 0.99))
-
-    sets = np.array_split(np.arange(len(clouds)), -(-len(clouds) // LARGEST_SET))
-    return [
-        result
-        for indices in sets
-        for result in _reconstruct_set(prior, [clouds[i] for i in indices], int(indices[0]), tick)
-    ]

@@ -23,7 +23,7 @@ def library_entries(library: zipfile.ZipFile) -> list[dict[str, str]]:
     return list(entries.values())
 
 
-def _mesh(library: zipfile.ZipFile, entry: dict[str, str]) -> trimesh.Trimesh:
+def library_mesh(library: zipfile.ZipFile, entry: dict[str, str]) -> trimesh.Trimesh:
     mesh = trimesh.load_mesh(io.BytesIO(library.read(entry["model"].lstrip("/"))), "obj", skip_materials=True)
     rotation = np.array(entry.get("modelRotation", "1 0 0 0 1 0 0 0 1").split(), float).reshape(3, 3)
     vertices = mesh.vertices @ rotation.T @ TO_Z_UP.T
@@ -39,4 +39,4 @@ def artist_meshes(folder: Path, split: str) -> Iterator[tuple[str, str, trimesh.
         with zipfile.ZipFile(path) as library:
             for entry in library_entries(library):
                 if entry.get("id") in families:
-                    yield entry["id"], families[entry["id"]], _mesh(library, entry)
+                    yield entry["id"], families[entry["id"]], library_mesh(library, entry)

@@ -1,0 +1,103 @@
+"""Reads a group's scans, from files and from imported rooms, and refuses those that cannot be used."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.formats.point_files import digest, read_scan
+from roomwright.scans.frame import Array
+from roomwright.scans.level import LevelScan, level_scans, manageable
+from roomwright.scans.rooms.imported import ImportedInstance, imported_instances
+from roomwright.tools.reconstruction import Request
+from roomwright.tools.workspace import Workspace
+
+Origin = Path | ImportedInstance
+
+
+@dataclass(frozen=True)
+class Member:
+    id: str
+    scan: LevelScan
+    imported: ImportedInstance | None
+
+    def in_file(self, points: Array) -> Array:
+        """Level points in the coordinates of the file that the scan came from."""
+        points = self.scan.levelling.undo(points)
+        return self.imported.levelling.undo(points) if self.imported else points
+
+
+def origins_of(workspace: Workspace, request: Request) -> list[Origin]:
+    origins: list[Origin] = []
+    faults = []
+    for place, given in enumerate(request.instances):
+        try:
+            if given.instance:
+                origins += imported_instances(workspace.store, [given.instance])
+            elif given.path:
+                origins.append(workspace.readable(given.path))
+        except Refusal as refusal:
+            faults += [f"instances[{place}]: {cause}" for cause in refusal.causes]
+    refuse_if(faults)
+    return origins
+
+
+def ids_of(request: Request, origins: list[Origin]) -> list[str]:
+    """The caller's ids, and otherwise the files' names, numbered where they repeat."""
+    stated = [given.id if isinstance(o, Path) else o.id for given, o in zip(request.instances, origins, strict=True)]
+    taken = [name.lower() for name in stated if name]
+    if twice := sorted({name for name in taken if taken.count(name) > 1}):
+        raise Refusal(f"instances: {listed(twice)} is given twice.")
+    ids = []
+    for name, given in zip(stated, request.instances, strict=True):
+        stem = re.sub(r"[^A-Za-z0-9_-]+", "_", Path(given.path or "").stem).strip("_-")[:56] or "object"
+        spare = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(stated) + 1))
+        ids.append(name or next(option for option in spare if option.lower() not in taken))
+        taken.append(ids[-1].lower())
+    return ids
+
+
+def content_of(origins: list[Origin]) -> list[str]:
+    """A name for what each scan holds."""
+    names, faults = [], []
+    for origin in origins:
+        try:
+            names.append(digest(origin) if isinstance(origin, Path) else _digest(origin))
+        except Refusal as refusal:
+            faults += refusal.causes
+    refuse_if(faults)
+    return names
+
+
+def _digest(imported: ImportedInstance) -> str:
+    return hashlib.sha256(imported.points.tobytes() + imported.found.model_dump_json().encode()).hexdigest()
+
+
+def _level_files(workspace: Workspace, request: Request, paths: list[Path]) -> list[LevelScan]:
+    files, scales, faults = [], [], []
+    for path in paths:
+        workspace.progress(0.0, f"reading {path.name}")
+        try:
+            scan = read_scan(path)
+        except Refusal as refusal:
+            faults += refusal.causes
+        else:
+            files.append((str(path), manageable(scan.points)))
+            scales.append(request.scale or scan.metres or 1.0)
+    try:
+        levelled = level_scans(files, request.up, scales, request.floor) if files else []
+    except Refusal as refusal:
+        faults += refusal.causes
+    refuse_if(faults)
+    return levelled
+
+
+def members_of(workspace: Workspace, request: Request, origins: list[Origin], ids: list[str]) -> list[Member]:
+    files = iter(_level_files(workspace, request, [origin for origin in origins if isinstance(origin, Path)]))
+    return [
+        Member(name, next(files), None)
+        if isinstance(origin, Path)
+        else Member(name, level_scans([(name, origin.points)], (0, 0, 1), floor=origin.found.pose.z)[0], origin)
+        for name, origin in zip(ids, origins, strict=True)
+    ]

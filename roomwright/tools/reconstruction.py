@@ -1,0 +1,81 @@
+"""The tool that turns partial scans of repeated objects into whole meshes."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from roomwright.errors import Refusal
+from roomwright.relations.fields import Id, Name, Record
+from roomwright.tools.registry import Reply, tool
+from roomwright.tools.workspace import Workspace
+
+MOST_INSTANCES = 64
+AXES = {"z": [0.0, 0.0, 1.0], "y": [0.0, 1.0, 0.0]}
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
+
+Number = Annotated[float, Field(ge=-1e12, le=1e12)]
+
+
+class GroupInstance(Record):
+    path: Annotated[str, Field(min_length=1, max_length=4096)] | None = None
+    instance: Id | None = None
+    id: Id | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.path is None) == (self.instance is None):
+            raise ValueError("give either path, a scan file, or instance, an id from import_scan")
+        if self.instance and self.id:
+            raise ValueError("an imported instance keeps its own id; leave id out")
+        return self
+
+
+@dataclass(frozen=True)
+class Request:
+    """The call's arguments. `up`, `scale` and `floor` describe the files, and are None where the caller did not say."""
+
+    instances: list[GroupInstance]
+    up: list[float] | None
+    scale: float | None
+    floor: float | None
+    format: str
+    seed: int
+    scene: str | None
+    category: str | None
+
+
+@tool()
+def reconstruct_group(
+    workspace: Workspace,
+    *,
+    instances: Annotated[list[GroupInstance], Field(min_length=1, max_length=MOST_INSTANCES)],
+    up: Literal["z", "y"] | None = None,
+    up_vector: Annotated[list[Number], Field(min_length=3, max_length=3)] | None = None,
+    units: Literal["m", "cm", "mm", "in", "ft"] | None = None,
+    scale: Annotated[float, Field(ge=1e-9, le=1e9)] | None = None,
+    floor: Number | None = None,
+    format: Literal["glb", "ply", "obj"] = "glb",
+    seed: Annotated[int, Field(ge=0)] = 0,
+    scene: Id | None = None,
+    category: Name | None = None,
+) -> Reply:
+    """Turn partial scans of furniture into complete, closed meshes, each where its scan is. Pass all copies of a design
+    together, unaligned: each completes the others, and one that differs does no harm.
+
+    An instance is the path of one object's points (PLY, OBJ, XYZ, NPY...) or an instance from import_scan. Files are
+    metres and Z up unless up or up_vector, and units or scale (metres per unit), say otherwise. Give floor, its height
+    in the file, if known. scene adds the meshes there as objects of this category, each named by its id or file.
+
+    Example: {"instances": [{"path": "chair_1.ply"}, {"path": "chair_2.ply"}], "floor": 0}
+    """
+    if up and up_vector:
+        raise Refusal("Give up or up_vector, not both.")
+    if units and scale:
+        raise Refusal("Give units or scale, not both.")
+    if up_vector and max(map(abs, up_vector)) < 1e-9:
+        raise Refusal("up_vector: it has no length; give the direction that points up in the files.")
+    from roomwright.tools.reconstructing.group import reconstructed
+
+    upwards, metres = AXES[up] if up else up_vector, METRES[units] if units else scale
+    return reconstructed(workspace, Request(instances, upwards, metres, floor, format, seed, scene, category))
