@@ -1,105 +1,87 @@
-"""Reads the points of a scan file, in double precision so that survey coordinates survive."""
+"""Reads the points of a scan file or folder, in double precision so that survey coordinates survive."""
 
 import hashlib
-import re
 import warnings
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import trimesh
-from numpy.typing import NDArray
 
 from roomwright.errors import Refusal
+from roomwright.formats.scan_files.base import MOST_BYTES, Points, ScanFile, Unreadable, check_count
+from roomwright.formats.scan_files.frames import Allow, frames_of, read_frames
+from roomwright.formats.scan_files.lasers import read_e57, read_las, read_pcd
+from roomwright.formats.scan_files.meshes import read_mesh
+from roomwright.formats.scan_files.ply import read_ply
+from roomwright.formats.scan_files.text import read_npy, read_rows
 
-MOST_BYTES, MOST_POINTS = 2 * 10**9, 50_000_000
-MESH_SAMPLES = 60_000
-
-Points = NDArray[np.float64]
-
-
-def _check_count(count: int) -> None:
-    if count > MOST_POINTS:
-        raise ValueError(f"it declares {count:,} points and the limit is {MOST_POINTS:,}")
-
-
-def _through_trimesh(path: Path) -> Points:
-    """A cloud's points, or points spread over a mesh's faces."""
-    parts = trimesh.load_scene(path, process=False, skip_materials=True).dump()
-    clouds = [np.zeros((0, 3))]
-    for part in parts:
-        if isinstance(part, trimesh.Trimesh) and 0 < part.area < np.inf:
-            clouds.append(trimesh.sample.sample_surface(part, MESH_SAMPLES, seed=0)[0])
-        elif isinstance(part, trimesh.Trimesh | trimesh.PointCloud):
-            clouds.append(np.asarray(part.vertices))
-    return np.concatenate(clouds)
-
-
-def _read_ply(path: Path) -> Points:
-    with path.open("rb") as file:
-        declared = re.search(rb"^element\s+vertex\s+(\d+)", file.read(65_536), re.MULTILINE)
-    if not declared:
-        raise ValueError("it has no PLY header with a count of vertices")
-    count = int(declared[1])
-    _check_count(count)
-    points = _through_trimesh(path) if count else np.zeros((0, 3))
-    if len(points) < min(count, MESH_SAMPLES):
-        raise ValueError(f"it is cut short: its header declares {count:,} points and it holds {len(points):,}")
-    return points
-
-
-_NUMBER = r"""["']?[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|inf)["']?"""
-_ROW = re.compile(rf"\s*{_NUMBER}(?:[\s,;|]+{_NUMBER}){{2}}", re.IGNORECASE)
-
-
-def _read_xyz(path: Path) -> Points:
-    """Rows that begin x y z, after any title, header or count. Further columns are ignored."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        first = next((line for line in file if _ROW.match(line)), None)
-        if first is None:
-            raise ValueError("no line of it begins with three numbers in UTF-8 text")
-        delimiter = next((mark for mark in ";|\t" if mark in first.strip()), None)
-        if delimiter is None and "," in first and not re.match(r"\s*\S*\d\s+\S*\d\s+\S", first):
-            delimiter = ","
-        rows = (line for line in chain([first], file) if line.strip(" \t\r\n,;|"))
-        return np.loadtxt(
-            rows, delimiter=delimiter, usecols=(0, 1, 2), quotechar='"', ndmin=2, max_rows=MOST_POINTS + 1
-        )
-
-
-def _read_npy(path: Path) -> Points:
-    array = np.lib.format.open_memmap(path, mode="r")
-    if array.ndim < 2 or array.shape[-1] < 3 or array.dtype.kind not in "fiu" or array.shape[-1] > 16:
-        raise ValueError(f"it holds {array.dtype} of shape {array.shape}, not numbers of shape [points, 3]")
-    _check_count(array.size // array.shape[-1])
-    return np.array(array[..., :3], float).reshape(-1, 3)
-
-
-READERS: dict[str, Callable[[Path], Points]] = {
-    ".ply": _read_ply,
-    ".obj": _through_trimesh,
-    ".xyz": _read_xyz,
-    ".npy": _read_npy,
+READERS: dict[str, Callable[[Path], ScanFile]] = {
+    ".ply": read_ply,
+    **dict.fromkeys([".obj", ".glb"], read_mesh),
+    ".pcd": read_pcd,
+    **dict.fromkeys([".las", ".laz"], read_las),
+    ".e57": read_e57,
+    **dict.fromkeys([".xyz", ".pts", ".txt", ".csv", ".asc"], read_rows),
+    ".npy": read_npy,
 }
 
 
-def read_points(path: Path) -> Points:
-    """The file's points as [n, 3], NaNs included."""
-    if path.suffix.lower() not in READERS:
-        raise Refusal(f"{path} is not a kind of scan that can be read; convert it to one of {', '.join(READERS)}.")
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Refuses a path of the wrong kind or size, and turns any failure to read it into a refusal."""
     try:
-        if not 0 < (size := path.stat().st_size) <= MOST_BYTES:
-            raise ValueError(f"it has {size:,} bytes and the limit is {MOST_BYTES:,}" if size else "it is empty")
+        if not path.is_dir() and path.suffix.lower() not in READERS:
+            raise Unreadable(f"it is not a known kind of scan; convert it to one of {', '.join(READERS)}")
+        if not path.is_dir() and not 0 < (size := path.stat().st_size) <= MOST_BYTES:
+            raise Unreadable(f"it has {size:,} bytes and the limit is {MOST_BYTES:,}" if size else "it is empty")
         with warnings.catch_warnings(action="ignore"):
-            points = READERS[path.suffix.lower()](path)
-        _check_count(len(points))
-    except Exception as error:  # The libraries' parsers fail on a damaged file in more ways than can be listed.
-        raise Refusal(f"{path} cannot be read: {str(error).rstrip('.')[:200]}. Export the scan again.") from error
-    return points
+            yield
+    except Refusal:
+        raise
+    except Unreadable as error:
+        raise Refusal(f"{path} cannot be read: {error}.") from error
+    except ModuleNotFoundError as error:
+        install = "run pip install '.[scans]' in Roomwright's folder"
+        raise Refusal(f"{path} cannot be read without {error.name}: {install}.") from error
+    except Exception as error:  # The libraries' parsers fail in more ways than can be listed, and quote the file.
+        cause = getattr(error, "strerror", None) or "it is damaged, cut short or in another format than its name says"
+        raise Refusal(f"{path} cannot be read: {cause}. Export the scan again.") from error
+
+
+def _within(folder: Path) -> Allow:
+    def allow(path: Path) -> Path:
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise Unreadable("one of its frames is a link or reference to a file outside it")
+        if not path.is_file():
+            raise Unreadable("one of the files that it names is missing")
+        return path
+
+    return allow
+
+
+def read_scan(path: Path, progress: Callable[[float], None] = lambda _: None) -> ScanFile:
+    """A file, or a folder of posed depth frames. Nothing outside `path` is read."""
+    with _reading(path):
+        scan = read_frames(path, _within(path), progress) if path.is_dir() else READERS[path.suffix.lower()](path)
+        check_count(len(scan.points))
+    return scan
+
+
+def read_points(path: Path) -> Points:
+    """The points as [n, 3], NaNs included."""
+    return read_scan(path).points
 
 
 def digest(path: Path) -> str:
-    """A name for a file's content."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+    """A name for the content of a scan file or folder."""
+    with _reading(path):
+        files, whole = [path], hashlib.sha256()
+        if path.is_dir():
+            frames = frames_of(path, _within(path))
+            files = [_within(path)(file) for frame in frames for file in (frame.depth, frame.mask) if file]
+            whole.update(np.array([[*frame.pose.ravel(), *frame.lens] for frame in frames]).tobytes())
+        for file in files:
+            with file.open("rb") as content:
+                whole.update(hashlib.file_digest(content, "sha256").digest())
+    return whole.hexdigest()[:24]

@@ -1,0 +1,81 @@
+"""What every scan reader returns, and the limits that they share."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_BYTES, MOST_POINTS = 2 * 10**9, 50_000_000
+
+Points = NDArray[np.float64]
+Labels = NDArray[np.int32]
+Columns = Mapping[str, NDArray[Any]]
+
+# CloudCompare prefixes the fields that it saves with `scalar_`.
+_INSTANCE_FIELD = re.compile(r"(scalar_)?(instance|object)s?_?(id|label|index)?", re.IGNORECASE)
+_CLASS_FIELD = re.compile(r"(scalar_)?(semantic_?)?(label|class|category|semantic)s?(_?id)?", re.IGNORECASE)
+
+
+class Unreadable(ValueError):
+    """Why a file cannot be read, in words that quote none of it."""
+
+
+@dataclass(frozen=True)
+class ScanFile:
+    """Points [n, 3], NaNs included, and what else the file says.
+
+    `labels` are above 0 where a point has one. Each is one thing if `labels_are_instances`, and otherwise perhaps a
+    whole class of things. `metres` is the length of the file's unit, if the file states it.
+    """
+
+    points: Points
+    labels: Labels | None = None
+    labels_are_instances: bool = False
+    metres: float | None = None
+
+
+def check_count(count: int) -> None:
+    if count > MOST_POINTS:
+        raise Unreadable(f"it has {count:,} points and the limit is {MOST_POINTS:,}; thin or crop it")
+
+
+def check_complete(declared: int, held: int) -> None:
+    if held != declared:
+        fault = "it is cut short or its header is wrong" if held < declared else "its header is wrong"
+        raise Unreadable(f"{fault}: it declares {declared:,} points and holds {held:,}")
+
+
+def label_field(names: Iterable[str]) -> str | None:
+    """The field that best tells things apart."""
+    names = list(names)
+    return next((name for kind in (_INSTANCE_FIELD, _CLASS_FIELD) for name in names if kind.fullmatch(name)), None)
+
+
+def wanted_fields(names: Sequence[str]) -> list[str]:
+    """The names of x, y and z in whatever case the file has them, and of its labels if it has any."""
+    by_lower = {name.lower(): name for name in names}
+    if not by_lower.keys() >= set("xyz"):
+        raise Unreadable("its points have no x, y and z; export it uncompressed")
+    return [by_lower[axis] for axis in "xyz"] + list(filter(None, [label_field(names)]))
+
+
+def labelled(points: Points, field: str | None, columns: Columns, metres: float | None = None) -> ScanFile:
+    if field is None:
+        return ScanFile(points, metres=metres)
+    labels = np.nan_to_num(columns[field].astype(float)).clip(0, 2**31 - 1).astype(np.int32)
+    return ScanFile(points, labels, bool(_INSTANCE_FIELD.fullmatch(field)), metres)
+
+
+def from_columns(columns: Columns) -> ScanFile:
+    axes = wanted_fields(list(columns))[:3]
+    points = np.empty((len(columns[axes[0]]), 3))
+    for index, axis in enumerate(axes):
+        points[:, index] = columns[axis]
+    return labelled(points, label_field(columns), columns)
+
+
+def columns_of(rows: NDArray[np.void]) -> dict[str, NDArray[Any]]:
+    return {name: rows[name] for name in rows.dtype.names or ()}
