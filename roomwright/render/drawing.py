@@ -91,15 +91,6 @@ class View(NamedTuple):
         return Shape([self.at(points_of(shapely.get_coordinates(part))) for part in parts], style, closed=False)
 
 
-def arc(centre: complex, start: complex, turn: float, steps: int = 16) -> Array:
-    """Points from `centre + start`, turning by `turn` radians."""
-    return centre + start * np.exp(1j * np.linspace(0, turn, steps + 1))
-
-
-def circle(centre: complex, radius: float) -> Array:
-    return arc(centre, radius, 2 * np.pi, 32)[:-1]
-
-
 def channels(colour: str) -> tuple[int, int, int]:
     return int(colour[1:3], 16), int(colour[3:5], 16), int(colour[5:7], 16)
 

@@ -10,9 +10,10 @@ import numpy as np
 import shapely
 from PIL import Image, ImageDraw
 
+from roomwright.formats.symbols import circle
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import xy
-from roomwright.render.drawing import GREY, Drawing, Style, Text, circle
+from roomwright.render.drawing import GREY, Drawing, Style, Text
 from roomwright.render.lettering import LEADING, can_draw, one_line, width_of
 from roomwright.schemas.scene import Item
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import shapely
 
+from roomwright.formats.symbols import circle, family_of
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of
 from roomwright.layout.routes import HEADROOM
@@ -27,12 +28,10 @@ from roomwright.render.drawing import (
     Style,
     Text,
     View,
-    circle,
     mixed,
 )
 from roomwright.render.labels import EMPTY, TAKEN, Labeller, name_of, tags_of
 from roomwright.render.subject import Placed, Subject
-from roomwright.render.symbols import family_of
 
 Overlay = Literal["routes", "clearances", "dimensions"]
 

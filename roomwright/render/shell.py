@@ -7,11 +7,12 @@ import numpy as np
 import shapely
 from shapely import Geometry, Polygon
 
+from roomwright.formats.symbols import arc, circle
 from roomwright.geometry.polygons import rectangle, xy
 from roomwright.layout.room import hinge_of, low_ceilings
 from roomwright.layout.routes import HEADROOM
 from roomwright.relations.demands import Fact
-from roomwright.render.drawing import BLUE, FAINT, GREY, INK, PAPER, Shape, Style, View, arc, circle
+from roomwright.render.drawing import BLUE, FAINT, GREY, INK, PAPER, Shape, Style, View
 from roomwright.render.subject import Subject
 from roomwright.schemas.room import Door
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from roomwright.formats.symbols import footprint
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.lengths import format_length, heading_of
 from roomwright.geometry.polygons import xy
@@ -13,7 +14,6 @@ from roomwright.layout.findings import clash_finding, miss_finding, route_findin
 from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
 from roomwright.render.drawing import AMBER, GREEN, GREY, RED
-from roomwright.render.symbols import footprint
 from roomwright.schemas.scene import Item, Scene
 
 SQUARE_FEET = 10.7639

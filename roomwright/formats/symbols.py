@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,95 +13,103 @@ from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of
 from roomwright.layout.facts import L_ARM, own_outline
 from roomwright.layout.usable import DOUBLE_BED, category_of
-from roomwright.render.drawing import arc, circle
 from roomwright.schemas.scene import Item
 
 Tone = Literal["body", "light", "dark", "line"]
 
 
-class Piece(NamedTuple):
+class Stroke(NamedTuple):
     """An open `line`, or a closed ring filled in the object's colour or a lighter or darker one."""
 
     points: Array
     tone: Tone
 
 
-Pieces = Iterator[Piece]
+Strokes = Iterator[Stroke]
 
 
-def _box(left: float, back: float, right: float, front: float, tone: Tone = "body", radius: float = 0) -> Piece:
+def arc(centre: complex, start: complex, turn: float, steps: int = 16) -> Array:
+    """Points from `centre + start`, turning by `turn` radians."""
+    return centre + start * np.exp(1j * np.linspace(0, turn, steps + 1))
+
+
+def circle(centre: complex, radius: float) -> Array:
+    return arc(centre, radius, 2 * math.pi, 32)[:-1]
+
+
+def _box(left: float, back: float, right: float, front: float, tone: Tone = "body", radius: float = 0) -> Stroke:
     radius = min(radius, abs(right - left) / 2, abs(front - back) / 2)
     (left, right), (back, front) = sorted((left, right)), sorted((back, front))
     xs, ys = (right - radius, left + radius), (front - radius, back + radius)
     corners = [complex(xs[0], ys[0]), complex(xs[1], ys[0]), complex(xs[1], ys[1]), complex(xs[0], ys[1])]
     if not radius:
-        return Piece(np.array(corners), tone)
+        return Stroke(np.array(corners), tone)
     steps = 4 if radius < 0.08 else 12
-    return Piece(np.concatenate([arc(c, radius * 1j**n, math.pi / 2, steps) for n, c in enumerate(corners)]), tone)
+    return Stroke(np.concatenate([arc(c, radius * 1j**n, math.pi / 2, steps) for n, c in enumerate(corners)]), tone)
 
 
-def _oval(centre: complex, x: float, y: float, tone: Tone) -> Piece:
+def _oval(centre: complex, x: float, y: float, tone: Tone) -> Stroke:
     unit = circle(0, 1)
-    return Piece(centre + unit.real * x + 1j * unit.imag * y, tone)
+    return Stroke(centre + unit.real * x + 1j * unit.imag * y, tone)
 
 
-def _line(*points: complex) -> Piece:
-    return Piece(np.array(points), "line")
+def _line(*points: complex) -> Stroke:
+    return Stroke(np.array(points), "line")
 
 
 def _spans(low: float, high: float, usual: float) -> Iterator[tuple[float, float]]:
     """Equal parts of a stretch, each near the usual length."""
     cuts = np.linspace(low, high, min(max(round((high - low) / usual), 1), 24) + 1).tolist()
-    return zip(cuts, cuts[1:], strict=False)  # noqa: RUF007
+    return pairwise(cuts)
 
 
 # Each family's function takes the half width and half depth.
 
 
-def _chair(x: float, y: float) -> Pieces:
+def _chair(x: float, y: float) -> Strokes:
     yield _box(-x, -0.8 * y, x, y, "body", 0.3 * min(x, y))
     yield _box(-x, -y, x, -0.68 * y, "dark", 0.12 * y)
 
 
-def _office_chair(x: float, y: float) -> Pieces:
+def _office_chair(x: float, y: float) -> Strokes:
     yield _box(-0.8 * x, -0.75 * y, 0.8 * x, y, "body", 0.45 * min(x, y))
     for side in (-1, 1):
         yield _box(side * 0.78 * x, -0.45 * y, side * x, 0.5 * y, "dark", 0.1 * x)
     yield _box(-0.75 * x, -y, 0.75 * x, -0.66 * y, "dark", 0.17 * y)
 
 
-def _sofa(x: float, y: float, seat: float = 0.68) -> Pieces:
+def _sofa(x: float, y: float, seat: float = 0.68) -> Strokes:
     arm, back = min(0.16, 0.3 * x), min(0.22, 0.5 * y)
     yield _box(-x, -y, x, y, "body", 0.06)
     for left, right in _spans(arm - x, x - arm, seat):
         yield _box(left, back - y, right, y, "light", 0.04)
 
 
-def _armchair(x: float, y: float) -> Pieces:
+def _armchair(x: float, y: float) -> Strokes:
     yield from _sofa(x, y, seat=4 * x)
 
 
-def _corner_sofa(x: float, y: float, run: float | None = None) -> Pieces:
+def _corner_sofa(x: float, y: float, run: float | None = None) -> Strokes:
     """With its long end on its right."""
     run = run or min(0.92, 1.3 * y, 0.9 * x)
     arm, back = min(0.16, 0.2 * run), min(0.22, 0.25 * run)
     corners = [(-x, -y), (x, -y), (x, y), (x - run, y), (x - run, run - y), (-x, run - y)]
-    yield Piece(points_of(corners), "body")
+    yield Stroke(points_of(corners), "body")
     for left, right in _spans(arm - x, x - run, 0.68):
         yield _box(left, back - y, right, run - y, "light", 0.04)
     yield _box(x - run, back - y, x - arm, y, "light", 0.04)
 
 
-def _banquette(x: float, y: float) -> Pieces:
+def _banquette(x: float, y: float) -> Strokes:
     yield _box(-x, -y, x, y, "body", 0.03)
     yield _box(-x, -0.5 * y, x, y, "light", 0.03)
 
 
-def _cushion(x: float, y: float) -> Pieces:
+def _cushion(x: float, y: float) -> Strokes:
     yield _box(-x, -y, x, y, "body", 0.25 * min(x, y))
 
 
-def _bed(x: float, y: float) -> Pieces:
+def _bed(x: float, y: float) -> Strokes:
     head, edge = min(0.07, 0.1 * y), min(0.07, 0.1 * x)
     pillow = min(0.36, 0.36 * y)
     fold = head + pillow + 0.14 * y - y
@@ -112,41 +121,41 @@ def _bed(x: float, y: float) -> Pieces:
     yield _box(-x, fold, x, fold + 0.2 * y, "light")
 
 
-def _rimmed(x: float, y: float) -> Pieces:
+def _rimmed(x: float, y: float) -> Strokes:
     rim = min(0.06, 0.2 * min(x, y))
     yield _box(-x, -y, x, y)
     yield _box(rim - x, rim - y, x - rim, y - rim, "light")
 
 
-def _cabinet(x: float, y: float) -> Pieces:
+def _cabinet(x: float, y: float) -> Strokes:
     face = y - min(0.04, 0.2 * y)
     yield _box(-x, -y, x, y)
     for left, right in _spans(-x, x, 0.5):
         yield _box(left, face, right, y, "light")
 
 
-def _shelves(x: float, y: float) -> Pieces:
+def _shelves(x: float, y: float) -> Strokes:
     board = min(0.025, 0.15 * min(x, y))
     yield _box(-x, -y, x, y)
     for left, right in _spans(board / 2 - x, x - board / 2, 0.9):
         yield _box(left + board / 2, board - y, right - board / 2, y, "light")
 
 
-def _rail(x: float, y: float) -> Pieces:
+def _rail(x: float, y: float) -> Strokes:
     yield _box(-x, -y, x, y, "light")
     yield _line(-x, x)
     for left, right in _spans(-0.9 * x, 0.9 * x, 0.12):
         yield _line(complex((left + right) / 2, -0.75 * y), complex((left + right) / 2, 0.75 * y))
 
 
-def _sink(x: float, y: float) -> Pieces:
+def _sink(x: float, y: float) -> Strokes:
     bowl = min(0.28, 0.75 * x)
     yield _box(-x, -y, x, y)
     yield _box(-bowl, -0.55 * y, bowl, 0.7 * y, "light", 0.06)
     yield _box(-0.05 * y, -0.82 * y, 0.05 * y, -0.3 * y, "dark", 0.01)
 
 
-def _cooker(x: float, y: float) -> Pieces:
+def _cooker(x: float, y: float) -> Strokes:
     yield _box(-x, -y, x, y)
     for left, right in _spans(-0.9 * x, 0.9 * x, 0.28):
         for row, share in ((-0.47, 0.3), (0.35, 0.37)):
@@ -154,30 +163,30 @@ def _cooker(x: float, y: float) -> Pieces:
             yield _oval(complex((left + right) / 2, row * y), radius, radius, "dark")
 
 
-def _appliance(x: float, y: float) -> Pieces:
+def _appliance(x: float, y: float) -> Strokes:
     yield _box(-x, -y, x, y)
     yield _box(-x, 0.8 * y, x, y, "light")
 
 
-def _washer(x: float, y: float) -> Pieces:
+def _washer(x: float, y: float) -> Strokes:
     yield from _appliance(x, y)
     yield _oval(-0.1j * y, 0.72 * min(x, y), 0.72 * min(x, y), "light")
 
 
-def _toilet(x: float, y: float) -> Pieces:
+def _toilet(x: float, y: float) -> Strokes:
     yield _box(-0.62 * x, -0.6 * y, 0.62 * x, 0, "body")
     yield _oval(0.28j * y, 0.97 * x, 0.72 * y, "body")
     yield _oval(0.32j * y, 0.66 * x, 0.5 * y, "light")
     yield _box(-x, -y, x, -0.48 * y, "body", 0.03)
 
 
-def _basin(x: float, y: float) -> Pieces:
+def _basin(x: float, y: float) -> Strokes:
     yield _box(-x, -y, x, y, "body", 0.3 * min(x, y))
     yield _oval(0.15j * y, 0.78 * x, 0.66 * y, "light")
     yield _box(-0.06 * y, -0.82 * y, 0.06 * y, -0.3 * y, "dark", 0.01)
 
 
-def _bathtub(x: float, y: float) -> Pieces:
+def _bathtub(x: float, y: float) -> Strokes:
     short = min(x, y)
     rim = 0.2 * short
     yield _box(-x, -y, x, y, "body", 0.03)
@@ -185,51 +194,51 @@ def _bathtub(x: float, y: float) -> Pieces:
     yield _oval(0.6 * short - x if x > y else 1j * (0.6 * short - y), 0.07 * short, 0.07 * short, "dark")
 
 
-def _shower(x: float, y: float) -> Pieces:
+def _shower(x: float, y: float) -> Strokes:
     yield from _rimmed(x, y)
     drain = 0.09 * min(x, y)
     yield _oval(complex(-0.6 * x, -0.6 * y), drain, drain, "dark")
 
 
-def _plant(x: float, y: float) -> Pieces:
+def _plant(x: float, y: float) -> Strokes:
     leaf = np.array([0, 0.35 + 0.17j, 0.7 + 0.18j, 1, 0.7 - 0.18j, 0.35 - 0.17j])
-    for count, reach, turn, tone in ((9, 1.0, 0.0, "body"), (6, 0.62, 0.3, "light")):
+    for count, reach, turn in ((9, 1.0, 0.0), (6, 0.62, 0.3)):
         for number in range(count):
             points = reach * leaf * np.exp(1j * (turn + 2 * math.pi * number / count))
-            yield Piece(points.real * x + 1j * points.imag * y, "body" if tone == "body" else "light")
+            yield Stroke(points.real * x + 1j * points.imag * y, "body" if reach == 1 else "light")
 
 
-def _lamp(x: float, y: float) -> Pieces:
+def _lamp(x: float, y: float) -> Strokes:
     yield _oval(0, x, y, "body")
     yield _line(complex(-x, -y) * 0.7, complex(x, y) * 0.7)
     yield _line(complex(-x, y) * 0.7, complex(x, -y) * 0.7)
     yield _oval(0, 0.35 * x, 0.35 * y, "light")
 
 
-def _screen(x: float, y: float) -> Pieces:
+def _screen(x: float, y: float) -> Strokes:
     yield _box(-0.35 * x, -y, 0.35 * x, y, "body", 0.03)
     yield _box(-x, -min(0.025, y), x, min(0.025, y), "dark")
 
 
-def _keys(x: float, back: float, front: float) -> Pieces:
+def _keys(x: float, back: float, front: float) -> Strokes:
     yield _box(-0.9 * x, back, 0.9 * x, front, "light")
     for _, right in _spans(-0.9 * x, 0.9 * x, 0.07):
         yield _line(complex(right, back), complex(right, (back + 2 * front) / 3))
 
 
-def _upright_piano(x: float, y: float) -> Pieces:
+def _upright_piano(x: float, y: float) -> Strokes:
     yield _box(-x, -y, x, y)
     yield from _keys(x, 0.45 * y, y)
 
 
-def _grand_piano(x: float, y: float) -> Pieces:
+def _grand_piano(x: float, y: float) -> Strokes:
     tail, waist = arc(0.45 - 0.45j, -0.55, math.pi), arc(-0.55 - 0.4j, 0.45j, -math.pi / 2, 8)
     outline = np.concatenate([[1 + 1j, -1 + 1j], arc(-0.6 + 0.45j, -0.4, math.pi / 2, 8), waist, tail])
-    yield Piece(outline.real * x + 1j * outline.imag * y, "body")
+    yield Stroke(outline.real * x + 1j * outline.imag * y, "body")
     yield from _keys(x, 0.8 * y, y)
 
 
-def _drum_kit(x: float, y: float) -> Pieces:
+def _drum_kit(x: float, y: float) -> Strokes:
     unit = min(x, y)
     yield _box(-0.3 * x, -y, 0.3 * x, -0.2 * y, "dark")
     for across, along, share in ((-0.6, 0.5, 0.33), (0.5, 0.55, 0.3), (-0.28, -0.15, 0.25), (0.28, -0.15, 0.25)):
@@ -238,24 +247,24 @@ def _drum_kit(x: float, y: float) -> Pieces:
         yield _oval(complex(side * (x - 0.33 * unit), -0.5 * y), 0.33 * unit, 0.33 * unit, "light")
 
 
-def _pool_table(x: float, y: float) -> Pieces:
+def _pool_table(x: float, y: float) -> Strokes:
     yield from _rimmed(x, y)
     pocket = 0.08 * min(x, y)
     for across, along in [(a, b) for a in (-1, 1) for b in (-1, 1)] + ([(0, -1), (0, 1)] if x > y else []):
         yield _oval(complex(across * (x - 1.3 * pocket), along * (y - 1.3 * pocket)), pocket, pocket, "dark")
 
 
-def _fireplace(x: float, y: float) -> Pieces:
+def _fireplace(x: float, y: float) -> Strokes:
     yield _box(-x, -y, x, y)
-    yield Piece(points_of([(-0.6 * x, y), (-0.45 * x, -0.5 * y), (0.45 * x, -0.5 * y), (0.6 * x, y)]), "light")
+    yield Stroke(points_of([(-0.6 * x, y), (-0.45 * x, -0.5 * y), (0.45 * x, -0.5 * y), (0.6 * x, y)]), "light")
 
 
-def _radiator(x: float, y: float) -> Pieces:
+def _radiator(x: float, y: float) -> Strokes:
     for left, right in _spans(-x, x, 0.08):
         yield _box(left, -y, right, y)
 
 
-FAMILIES: dict[str, Callable[[float, float], Pieces]] = {
+FAMILIES: dict[str, Callable[[float, float], Strokes]] = {
     family: draw
     for draw, families in {
         _chair: "chair",
@@ -307,17 +316,17 @@ def footprint(item: Item) -> Array:
 
 
 @lru_cache(maxsize=1024)
-def _drawn(family: str, x: float, y: float) -> list[Piece]:
+def _drawn(family: str, x: float, y: float) -> list[Stroke]:
     return list(FAMILIES[family](x, y))
 
 
-def symbol(item: Item) -> list[Piece]:
+def symbol(item: Item) -> list[Stroke]:
     """The object from above, in the order of painting. It stays inside the object's box."""
     family, x, y = family_of(item), item.size[0] / 2, item.size[1] / 2
     if item.shape.startswith("l_") and not item.outline and family in ("sofa", "corner_sofa"):
-        pieces = _corner_sofa(x, y, L_ARM * 2 * min(x, y))
-        return [p._replace(points=-p.points.conj()) if item.shape == "l_left" else p for p in pieces]
+        strokes = _corner_sofa(x, y, L_ARM * 2 * min(x, y))
+        return [p._replace(points=-p.points.conj()) if item.shape == "l_left" else p for p in strokes]
     fits = item.shape == "box" or (item.shape == "round" and FAMILIES.get(family) in ROUND_ALREADY)
     if family in FAMILIES and fits and not item.outline:
         return _drawn(family, x, y)
-    return [Piece(footprint(item), "body")]
+    return [Stroke(footprint(item), "body")]
