@@ -1,13 +1,18 @@
-"""The floor that a mesh covers."""
+"""The floor that a mesh or an object covers."""
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from scipy import ndimage
-from shapely import Polygon
+from shapely import Polygon, affinity
 
 from roomwright.formats.pieces import areas_of
+from roomwright.geometry.boxes import Boxes
+from roomwright.geometry.lengths import heading_of
+from roomwright.geometry.polygons import polygons_of
+from roomwright.layout.facts import own_outline
+from roomwright.schemas.scene import Item
 
 MOST_EXACT = 4_000  # triangles; more are drawn on a grid first
 GRID = 400
@@ -51,3 +56,18 @@ def footprint(triangles: NDArray[np.float64]) -> list[list[float]] | None:
         slack *= 1.5
     outline = Polygon(parts[0].exterior)
     return None if outline.area > BOXLIKE * bounds.area else shapely.get_coordinates(outline)[:-1].round(5).tolist()
+
+
+def outline_of(item: Item) -> Polygon:
+    """The footprint that the checker uses, in the object's own frame."""
+    radius = (item.shape == "round") * min(item.size[:2]) / 2
+    core = complex(*item.size[:2]) / 2 - radius * (1 + 1j)
+    return own_outline(item) or polygons_of(Boxes(*np.array([[0], [1], [core]], complex), np.array([radius])))[0]
+
+
+def floor_of(item: Item) -> Polygon:
+    """The same in the room."""
+    assert item.pose
+    turn = heading_of(item.pose.yaw)
+    matrix = (turn.real, -turn.imag, turn.imag, turn.real, item.pose.x, item.pose.y)
+    return affinity.affine_transform(outline_of(item), matrix)

@@ -13,6 +13,8 @@ from roomwright.catalog.meshes import MATERIALS
 from roomwright.catalog.solids import Solid
 
 Colour = tuple[int, int, int]
+GLASS_OPACITY = 0.3
+METALS = ("metal", "dark_metal", "brass")
 COLOURS: dict[str, Colour] = MATERIALS | {"floor": (214, 196, 168), "wall": (238, 235, 228), "trim": (250, 250, 247)}
 
 
@@ -27,6 +29,9 @@ class Piece(Solid):
     @classmethod
     def of(cls, solid: Solid, material: str) -> Self:
         return cls(solid.vertices, solid.faces, material, COLOURS[material])
+
+
+Model = tuple[Piece, ...]
 
 
 def prism(outline: Polygon, bottom: float, top: float) -> Solid:

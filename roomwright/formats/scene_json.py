@@ -1,33 +1,60 @@
 """Roomwright's own scene file: everything, reloadable."""
 
+import base64
 import json
+from pathlib import Path
+from typing import Any
 
 from roomwright.errors import Refusal, refuse_if
+from roomwright.formats.standing import standing_of
+from roomwright.formats.text import parsed_json
 from roomwright.layout.integrity import check_names, check_units, checked_scene
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.names import Names
 from roomwright.layout.room import checked_room, outline_faults
 from roomwright.relations.base import MOVABLE
 from roomwright.schemas.scene import FORMAT_VERSION, Scene
+from roomwright.store.store import Store
 
 
-def write(scene: Scene) -> bytes:
-    header = {"format": "roomwright", "version": FORMAT_VERSION, "status": scene.status}
-    return json.dumps(header | scene.model_dump(mode="json", exclude_none=True), indent=1).encode()
+def write(scene: Scene, files: Path | None = None) -> bytes:
+    """Given the store's folder of files, it holds the objects' own meshes too."""
+    fields: dict[str, Any] = {"format": "roomwright", "version": FORMAT_VERSION, "status": scene.status}
+    if (standing := standing_of(scene)).failing:
+        fields["warning"] = standing.label
+    fields |= scene.model_dump(mode="json", exclude_none=True)
+    if files and (meshed := {item.mesh: item for item in scene.objects if item.mesh}):
+        from roomwright.formats.own_meshes import stored_file
+
+        fields["meshes"] = {
+            name: base64.b64encode(stored_file(item, files).read_bytes()).decode() for name, item in meshed.items()
+        }
+    return json.dumps(fields, indent=1).encode()
 
 
-def read(data: bytes, name: str) -> Scene:
+def _with_meshes(scene: Scene, meshes: object, store: Store) -> Scene:
+    """The scene once its meshes are in the store. A mesh's name in the file is only a key, never a path."""
+    from roomwright.formats.mesh_files import checked_stored
+
+    kept: dict[str | None, str] = {}
+    for item in (item for item in scene.objects if item.mesh and item.mesh not in kept):
+        if not isinstance(meshes, dict) or not isinstance(text := meshes.get(item.mesh), str):
+            raise Refusal(f"{item.id}: its mesh is not in the file. Write the file with export_scene.")
+        try:
+            kept[item.mesh] = store.keep_file(checked_stored(base64.b64decode(text)), ".glb").name
+        except ValueError:
+            raise Refusal(f"{item.id}: its mesh in the file is damaged.") from None
+    return scene.but(objects=[item.model_copy(update={"mesh": kept.get(item.mesh)}) for item in scene.objects])
+
+
+def read(data: bytes, name: str, store: Store) -> Scene:
     """A scene from a file that people may have edited, held to the same rules as one built by the tools."""
-    try:
-        fields = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        place = f" (line {error.lineno}, column {error.colno})" if isinstance(error, json.JSONDecodeError) else ""
-        raise Refusal(f"The file is not complete JSON{place}.") from None
+    fields = parsed_json(data)
     if not isinstance(fields, dict) or fields.pop("format", None) != "roomwright":
         raise Refusal('The file is not a Roomwright scene: it lacks "format": "roomwright".')
     if fields.pop("version", None) not in range(1, FORMAT_VERSION + 1):
         raise Refusal(f"The file's version is not one that this Roomwright reads (up to {FORMAT_VERSION}). Upgrade it.")
-    fields.pop("status", None)
+    meshes, _, _ = (fields.pop(key, None) for key in ("meshes", "status", "warning"))
     scene = Scene.model_validate(fields | {"name": name})
     refuse_if(
         f"relations[{place}]: it needs an id." for place, relation in enumerate(scene.relations) if not relation.id
@@ -42,4 +69,5 @@ def read(data: bytes, name: str) -> Scene:
     refuse_if(names.faults)
     relations = [names.relation(str(relation.id), relation) for relation in scene.relations]
     refuse_if(names.faults)
-    return at_their_heights(checked_scene(scene.but(units=units, relations=relations)))
+    scene = at_their_heights(checked_scene(scene.but(units=units, relations=relations)))
+    return _with_meshes(scene, meshes, store) if any(item.mesh for item in scene.objects) else scene

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from shapely import Polygon
 
-from roomwright.catalog.meshes import furniture
 from roomwright.catalog.solids import Solid, box
+from roomwright.formats.catalogue_models import catalogue_model
 from roomwright.formats.own_meshes import stored_file, stored_pieces
-from roomwright.formats.pieces import Piece, areas_of, prism
+from roomwright.formats.pieces import Model, Piece, areas_of, prism
 from roomwright.formats.walls import THICKNESS, built_walls
 from roomwright.geometry.lengths import heading_of, yaw_of
 from roomwright.layout.facts import own_outline
@@ -23,7 +22,8 @@ from roomwright.schemas.room import Room
 from roomwright.schemas.scene import Item, Pose, Scene
 
 Role = Literal["floor", "wall", "door", "window", "slope", "obstacle", "object"]
-Model = tuple[Piece, ...]
+
+__all__ = ["Body", "Model", "Role", "bodies_of", "model_of", "object_bodies", "room_bodies"]
 
 ORIGIN = Pose(x=0, y=0)
 FLOOR_THICKNESS = 0.1
@@ -78,14 +78,7 @@ def model_of(item: Item, files: Path) -> Model:
         pieces = stored_pieces(stored_file(item, files))
         extent = np.ptp(np.concatenate([piece.vertices for piece in pieces]), axis=0)
         return tuple(piece.scaled(*(item.size / np.maximum(extent, 1e-6))) for piece in pieces)
-    return _catalogue_model(item.category, tuple(item.size), item.shape == "round", own_outline(item))
-
-
-@lru_cache(maxsize=512)
-def _catalogue_model(category: str, size: tuple[float, ...], is_round: bool, outline: Polygon | None) -> Model:
-    if outline:
-        return (Piece.of(prism(outline, 0, size[2]), "plain"),)
-    return tuple(Piece.of(part, part.material) for part in furniture(category, size))
+    return catalogue_model(item.category, tuple(item.size), item.shape, own_outline(item))
 
 
 def room_bodies(room: Room) -> Iterator[Body]:

@@ -30,7 +30,7 @@ class Wall(NamedTuple):
     blocks: list[Block]
 
 
-def _mitre(wall: Fact, neighbour: Fact) -> complex:
+def mitre(wall: Fact, neighbour: Fact) -> complex:
     """From a corner of the room to the same corner of the walls' outer faces."""
     outward, other = -1j * wall.heading, -1j * neighbour.heading
     reach = THICKNESS * (outward + other) / max(1 + (outward / other).real, 1e-9)
@@ -60,7 +60,7 @@ def built_walls(room: Room) -> dict[str, Wall]:
     ring, built = list(walls.values()), {}
     for place, (name, wall) in enumerate(walls.items()):
         start, end = wall.outline
-        corners = (start, end, end + _mitre(wall, ring[(place + 1) % len(ring)]), start + _mitre(wall, ring[place - 1]))
+        corners = (start, end, end + mitre(wall, ring[(place + 1) % len(ring)]), start + mitre(wall, ring[place - 1]))
         # A wall of a narrow recess would otherwise come out in the room on its other side.
         plan = [
             area

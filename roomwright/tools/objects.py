@@ -1,13 +1,14 @@
 """Tools for objects: finding a category and adding things to a scene."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 from shapely import Polygon
 
 from roomwright.catalog.categories import search_categories
 from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.formats.units import Unit
 from roomwright.layout.facts import facts_of
 from roomwright.layout.integrity import check_limits
 from roomwright.layout.usable import category_of
@@ -20,6 +21,7 @@ from roomwright.tools.workspace import Workspace
 STATE = {"id", "pose", "pinned", "left_out"}  # not part of what an object is
 SUPPORTS = {"surface": "on", "wall": "mounted", "ceiling": "hanging"}
 MOST_ASSUMED = 15
+MOST_MESH_BYTES = 100_000_000
 
 
 class NewObject(Record):
@@ -31,6 +33,10 @@ class NewObject(Record):
     label: Text | None = None
     optional: bool = False
     clearance: Length | None = None
+    mesh: str | None = None
+    units: Unit | None = None
+    up: Literal["y", "z"] | None = None
+    front: Literal["+x", "-x", "+y", "-y", "+z", "-z"] | None = None
 
 
 @tool(read_only=True)
@@ -47,8 +53,39 @@ def search_catalog(workspace: Workspace, *, query: Text) -> Reply:
     return reply(f"{count(len(found), 'match').replace('matchs', 'matches')}." if found else none, categories=found)
 
 
-def _items(place: int, new: NewObject, faults: list[str]) -> Iterator[Item]:
-    category = category_of(new.category)
+def _from_file(workspace: Workspace, new: NewObject, path: str, meshes: dict[str, str]) -> Item:
+    """Adds to `meshes` a line on what was read and assumed."""
+    from roomwright.formats.mesh_files import upright_parts
+    from roomwright.formats.own_meshes import item_from_mesh
+
+    def beside(name: str) -> bytes:
+        if (file := workspace.readable(source.parent / name)).stat().st_size > MOST_MESH_BYTES:
+            raise Refusal(f"it is over the limit of {MOST_MESH_BYTES // 10**6} MB.")
+        return file.read_bytes()
+
+    source, category = workspace.readable(path), category_of(new.category)
+    usual = category.size if category else None
+    parts, notes = upright_parts(source.name, beside, new.units, new.up, new.front, new.size, usual)
+    item = item_from_mesh(workspace.store, parts, new.id, new.category)
+    footprint = "its own footprint" if item.outline and not new.shape else f"a {new.shape or 'box'} footprint"
+    meshes[new.id] = ", ".join([" x ".join(f"{length:.3g}" for length in item.size) + " m", footprint, *notes])
+    return item
+
+
+def _items(
+    workspace: Workspace, place: int, new: NewObject, faults: list[str], meshes: dict[str, str]
+) -> Iterator[Item]:
+    category, fields = category_of(new.category), new.model_dump(include=set(Item.model_fields))
+    if new.mesh is not None:
+        try:
+            own = _from_file(workspace, new, new.mesh, meshes)
+        except Refusal as refusal:
+            faults.append(f"objects[{place}].mesh: {str(refusal).removeprefix('path: ')}")
+            return
+        new = new.model_copy(update={"size": own.size})
+        fields |= {"mesh": own.mesh, "outline": None if new.shape else own.outline}
+    elif new.units or new.up or new.front:
+        faults.append(f'objects[{place}]: units, up and front describe a mesh file. A size takes its own: "80 cm".')
     if not (size := new.size or (list(category.size) if category else None)):
         close = listed(found.name for found in search_categories(new.category, 3))
         faults.append(
@@ -63,7 +100,7 @@ def _items(place: int, new: NewObject, faults: list[str]) -> Iterator[Item]:
     if not ID.fullmatch(ids[-1]):
         faults.append(f"objects[{place}].id: with its count, {ids[-1]} is over 64 characters.")
         return
-    fields = new.model_dump(include=set(Item.model_fields)) | {"size": size, "shape": shape}
+    fields |= {"size": size, "shape": shape}
     yield from (Item.model_validate(fields | {"id": name}) for name in ids)
 
 
@@ -102,13 +139,15 @@ def add_objects(workspace: Workspace, *, scene: Id, objects: Annotated[list[NewO
     depth (0 for none). count: 3 on chair makes chair_1 to chair_3. shape: box (default), round, or an L whose long arm is
     on its own left or right. optional: the solver may leave it out, and says so. Everything stands on the floor unless an
     on, mounted or hanging relation lifts it; things up to 3.5 cm high, like rugs, can be stood on.
+    mesh: the path of the user's GLB, OBJ, PLY or STL, which gives the size and real footprint; units, up and front are
+    the file's own (the reply says what was assumed).
 
     Example: {"scene": "study", "objects": [{"id": "desk", "category": "desk", "size": [1.4, 0.7, 0.74]},
     {"id": "chair", "category": "office chair"}, {"id": "shelf", "category": "bookcase", "count": 2}]}
     """
     check_limits(sum(new.count or 1 for new in objects))
-    faults: list[str] = []
-    items = [item for place, new in enumerate(objects) for item in _items(place, new, faults)]
+    faults, meshes = list[str](), dict[str, str]()
+    items = [item for place, new in enumerate(objects) for item in _items(workspace, place, new, faults, meshes)]
     refuse_if(faults)
     if len({item.id.lower() for item in items}) < len(items):
         seen: set[str] = set()
@@ -117,13 +156,15 @@ def add_objects(workspace: Workspace, *, scene: Id, objects: Annotated[list[NewO
     before, (after, revision) = commit(workspace, scene, "add_objects", lambda current: with_items(current, items))
     added = len(after.objects) - len(before.objects)
     ids = [f"{new.id}_1..{new.id}_{new.count}" if (new.count or 1) > 1 else new.id for new in objects]
-    assumed = {new.id: list(found.size) for new in objects if not new.size and (found := category_of(new.category))}
-    unknown = [new.id for new in objects if not category_of(new.category)]
+    plain = [new for new in objects if not new.mesh]
+    assumed = {new.id: list(found.size) for new in plain if not new.size and (found := category_of(new.category))}
+    unknown = [new.id for new in plain if not category_of(new.category)]
     return reply(
         f"Added {count(added, 'object')}; the scene has {len(after.objects):,}, covering {_floor_covered(after)}% of the floor.",
         revision=revision,
         ids=listed(ids, 20),
         sizes_assumed=dict(list(assumed.items())[:MOST_ASSUMED]),
         more_sizes_assumed=listed(list(assumed)[MOST_ASSUMED:]),
+        meshes=dict(list(meshes.items())[:MOST_ASSUMED]),
         not_in_catalog=listed(unknown) and f"{listed(unknown)}: plain boxes, with no floor kept free to use them",
     )

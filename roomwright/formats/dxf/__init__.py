@@ -1,0 +1,3 @@
+"""AutoCAD DXF plans."""
+
+APPLICATION = "ROOMWRIGHT"  # names the extended data that carries ids and heights through a round trip

@@ -1,0 +1,1 @@
+"""Exports for physics engines."""

@@ -1,0 +1,87 @@
+"""Where a robot can stand: a place to start, and a map in the format of ROS's map_server."""
+
+import io
+import json
+import math
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from PIL import Image
+from shapely import Polygon
+
+from roomwright.formats.footprints import floor_of
+from roomwright.formats.pieces import areas_of
+from roomwright.formats.standing import standing_of
+from roomwright.formats.walls import THICKNESS
+from roomwright.geometry.lengths import yaw_of
+from roomwright.layout.room import fixed_facts, low_ceilings, strip_before
+from roomwright.relations.demands import FLAT_HEIGHT
+from roomwright.schemas.scene import Pose, Scene
+
+HEADROOM = 1.8
+CELL, MOST_CELLS = 0.05, 1500
+FREE, UNKNOWN, OCCUPIED = 254, 205, 0
+DOOR_REACH = 0.2  # half the width of the narrowest robot that should get from its start to a door
+
+
+class Spawn(NamedTuple):
+    pose: Pose
+    radius: float  # of the empty circle round it
+
+    @property
+    def note(self) -> str:
+        return f"spawn is at ({self.pose.x:.2f}, {self.pose.y:.2f}), with {self.radius:.2f} m free all round."
+
+
+def free_floor(scene: Scene) -> shapely.Geometry:
+    room = scene.room
+    taken = [
+        floor_of(item)
+        for item in scene.objects
+        if item.pose and item.pose.z < HEADROOM and item.pose.z + item.size[2] > FLAT_HEIGHT
+    ]
+    taken += [Polygon(obstacle.outline) for obstacle in room.obstacles]
+    taken += [floor for _, floor in low_ceilings(room, fixed_facts(room), HEADROOM)]
+    return Polygon(room.outline).difference(shapely.union_all(taken))
+
+
+def spawn_of(scene: Scene) -> Spawn | None:
+    """The most open spot that a door leads to, facing the middle of the room. None if the floor is full."""
+    free, doors = (
+        free_floor(scene),
+        shapely.multipoints(np.reshape([door.center for door in scene.room.doors], (-1, 2))),
+    )
+    roomy = areas_of(free.buffer(-DOOR_REACH, quad_segs=4))
+    reached = [area for area in roomy if area.distance(doors) < 2 * DOOR_REACH]
+    if not (areas := reached or roomy or areas_of(free)):
+        return None
+    circle = max((shapely.maximum_inscribed_circle(area, 0.01) for area in areas), key=lambda radius: radius.length)
+    (x, y), middle = circle.coords[0], Polygon(scene.room.outline).centroid
+    ahead = complex(middle.x - x, middle.y - y)
+    pose = Pose(x=round(x, 3), y=round(y, 3), yaw=round(yaw_of(-1j * ahead)) % 360 if abs(ahead) > 0.1 else 0)
+    return Spawn(pose, math.floor(1000 * free.boundary.distance(shapely.Point(pose.x, pose.y))) / 1000)
+
+
+def map_files(scene: Scene, stem: str) -> dict[str, bytes]:
+    """The image and its description, by file name. A cell is free only if nothing touches it."""
+    floor, facts = Polygon(scene.room.outline), fixed_facts(scene.room)
+    building = floor.buffer(THICKNESS, join_style="mitre", mitre_limit=3)
+    left, bottom, right, top = building.bounds
+    cell = CELL * math.ceil(max(right - left, top - bottom) / (CELL * MOST_CELLS))
+    left, bottom = round(left - cell, 6), round(bottom - cell, 6)
+    x, y = np.meshgrid(np.arange(left + cell / 2, right + cell, cell), np.arange(bottom + cell / 2, top + cell, cell))
+    doorways = [
+        strip_before(facts[door.id], -3 * THICKNESS).buffer(1e-5, join_style="mitre") for door in scene.room.doors
+    ]
+    clear = shapely.union_all([free_floor(scene), *doorways]).buffer(-cell / math.sqrt(2), quad_segs=4)
+    shapely.prepare([clear, building := building.buffer(cell / 2)])
+    cells = np.where(shapely.contains_xy(clear, x, y), FREE, OCCUPIED)
+    image = io.BytesIO()
+    Image.fromarray(np.where(shapely.contains_xy(building, x, y), cells, UNKNOWN)[::-1].astype(np.uint8)).save(
+        image, "PPM"
+    )
+    fields = {"image": f"{stem}.pgm", "resolution": round(cell, 6), "origin": [left, bottom, 0.0], "negate": 0}
+    fields |= {"occupied_thresh": 0.65, "free_thresh": 0.196, "layout": standing_of(scene).label}
+    description = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
+    return {f"{stem}.pgm": image.getvalue(), f"{stem}.yaml": description.encode()}

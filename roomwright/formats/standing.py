@@ -1,0 +1,32 @@
+"""Whether a layout can be trusted, in the words that every export carries."""
+
+from typing import NamedTuple
+
+from roomwright.errors import listed
+from roomwright.layout.program import Program
+from roomwright.layout.verdict import Verdict
+from roomwright.schemas.scene import Scene
+
+
+class Standing(NamedTuple):
+    failing: bool
+    label: str
+    clashing: tuple[str, ...] = ()
+
+
+def standing_of(scene: Scene) -> Standing:
+    """An infeasible layout fails, and so does one that was edited or imported into an overlap."""
+    status = scene.status
+    if status in ("solved", "relaxed") or not any(item.pose for item in scene.objects):
+        return Standing(False, status)
+    program = Program(scene)
+    owners = {program.colliders.records[number].owner for clash in Verdict(program).clashes for number in clash[:2]}  # type: ignore[index]
+    if clashing := tuple(name for name in program.objects if name in owners):
+        return Standing(
+            True, f"FAILING: overlapping, outside the room or blocking a door: {listed(clashing)}", clashing
+        )
+    return (
+        Standing(True, "FAILING: a relation that must hold does not")
+        if status == "infeasible"
+        else Standing(False, status)
+    )
