@@ -114,7 +114,7 @@ def openings_of(strokes: list[Stroke], found: Enclosures, floors: list[Polygon],
     yield from doors
 
     # A leaf drawn open against a wall is not a sliding door in that wall.
-    swept = shapely.multipolygons(
+    swept = shapely.GeometryCollection(
         [line(arc.centre or 0j, *arc.points).convex_hull.buffer(0.07, quad_segs=1) for arc in arcs]
     )
     leaves = set(drawn.query(shapely.get_parts(swept), "contains")[1].tolist())

@@ -156,7 +156,7 @@ def read(data: bytes, options: Options) -> Plan:
     are_rooms = all(stroke.part == "room" and stroke.is_closed for stroke in outline)
     walls = [stroke for stroke in strokes if stroke.part == "wall"] if are_rooms else outline
     walls = [stroke for stroke in walls if not 0.55 < (leaf_of(stroke) or 0) < 1.2 or stroke.part == "wall"]
-    symbols = shapely.multilinestrings([line(*stroke.points) for stroke in strokes if stroke.part in SYMBOLS])
+    symbols = shapely.MultiLineString([line(*stroke.points) for stroke in strokes if stroke.part in SYMBOLS])
     found = enclosures([line(*stroke.points) for stroke in walls], symbols)
     if are_rooms:
         floors = [(Polygon(xy(stroke.points)), _number((stroke.facts or {}).get("height"))) for stroke in outline]

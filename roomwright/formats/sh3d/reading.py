@@ -123,10 +123,14 @@ def _pieces(parent: Element) -> Iterator[Element]:
 
 def _openings(piece: Element, thing: Thing, role: str | None) -> Iterator[Opening]:
     assert thing.centre is not None
-    width, _, height = thing.size
+    width, depth, height = thing.size
     front = 1j * heading_of(thing.yaw)
     across = 1j * front * width * (-1 if piece.get("modelMirrored") == "true" else 1)  # along the model's x
-    left, right = thing.centre - across / 2, thing.centre + across / 2
+    # An open leaf or a sill is part of the model, so the wall passes through only some of its depth.
+    middle = thing.centre + front * depth * (
+        _number(piece, "wallDistance", 0) + _number(piece, "wallThickness", 1) / 2 - 0.5
+    )
+    left, right = middle - across / 2, middle + across / 2
     name = thing.name if role else ""
     if role == "window" or (not role and (thing.z > 0.2 or height < 1.7 or "fixed" in piece.get("catalogId", ""))):
         yield Opening("window", left, right, None, thing.z, height, name, thing.level)
@@ -136,7 +140,7 @@ def _openings(piece: Element, thing: Thing, role: str | None) -> Iterator[Openin
         sweep = (_number(sash, "startAngle") + _number(sash, "endAngle")) / 2
         hinge, latch = (left, right) if _number(sash, "xAxis") < 0.5 else (right, left)
         opens = front if cmath.rect(1, sweep).imag < 0 else -front
-        yield Opening("door", hinge, thing.centre if len(sashes) > 1 else latch, opens, name=name, level=thing.level)
+        yield Opening("door", hinge, middle if len(sashes) > 1 else latch, opens, name=name, level=thing.level)
     yield Opening("door", left, right, name=name, level=thing.level)
 
 
