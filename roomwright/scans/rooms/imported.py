@@ -26,6 +26,8 @@ class ImportedInstance:
 
 def imported_instances(store: Store, ids: Sequence[str]) -> list[ImportedInstance]:
     """The instances that import_scan gave these ids, or a refusal that names every unknown one."""
+    if not ids:
+        return []
     scans = Scans(store)
     names = {name.lower().rpartition("_")[0] for name in ids}.intersection(scans.names())
     records = [scans.load(name) for name in sorted(names) or scans.names()]
