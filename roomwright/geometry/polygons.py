@@ -1,7 +1,7 @@
 """Between boxes and exact shapely polygons."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import shapely
@@ -54,18 +54,18 @@ def slab_cover(outline: Polygon) -> list[tuple[complex, complex]]:
     return [bounds_in(points_of(shapely.get_coordinates(piece)), 1) for piece in pieces]
 
 
-def edge_boxes(floor: Polygon | shapely.MultiPolygon, thickest: float) -> list[tuple[complex, complex, complex]]:
-    """Centre, heading and half extents of a box behind each edge, as thick as it can be without entering the floor."""
+def edge_boxes(floor: Polygon, thickest: float) -> list[tuple[complex, complex, complex]]:
+    """Centre, heading and half extents of a box behind each edge, as large as it can be without entering the floor."""
     boxes = []
     shapely.prepare(inner := floor.buffer(-1e-6))
-    for ring in shapely.get_rings(shapely.get_parts(shapely.orient_polygons(floor))):
-        for start, end in pairwise(points_of(shapely.get_coordinates(ring))):
-            if (length := abs(end - start)) < 1e-6:
-                continue
-            heading = (end - start) / length
-            for depth in (thickest / 2, thickest / 8, thickest / 40, 0.0):
-                box = ((start + end) / 2 - 1j * heading * depth, heading, complex(length / 2, depth))
-                if not depth or not inner.intersects(rectangle(*box)):
-                    break
-            boxes.append(box)
+    for start, end in pairwise(points_of(shapely.get_coordinates(shapely.orient_polygons(floor).simplify(1e-7)))):
+        length = abs(end - start)
+        heading, most = (end - start) / length, min(thickest, 10 * length)
+        for share, (before, after) in product((1, 1 / 4, 1 / 20, 0), ((1, 1), (1, 0), (0, 1), (0, 0))):
+            depth = most * share
+            centre = (start + end + heading * depth * (after - before - 1j)) / 2
+            box = (centre, heading, complex(length + depth * (before + after), depth) / 2)
+            if not depth or not inner.intersects(rectangle(*box)):
+                break
+        boxes.append(box)
     return boxes

@@ -9,7 +9,7 @@ from shapely import Polygon
 
 from roomwright.geometry.boxes import Array, Boxes
 from roomwright.layout.facts import own_outline
-from roomwright.layout.room import low_ceilings, strip_before, swing_of
+from roomwright.layout.room import hinge_of, low_ceilings, strip_before, swing_of
 from roomwright.relations.demands import ROOM, Facts, Range, Space
 from roomwright.relations.measures import UNBOUNDED
 from roomwright.schemas.scene import Scene
@@ -53,6 +53,7 @@ class Collider(NamedTuple):
     ignores: frozenset[str] = frozenset()
     only: str | None = None  # it meets this object and nothing else
     what: str = ""
+    hinge: complex | None = None  # of a door's swing, whose radius is `radius`
 
 
 def physical_colliders(scene: Scene, facts: Facts, loads: Mapping[str, list[str]]) -> Iterator[Collider]:
@@ -67,8 +68,9 @@ def physical_colliders(scene: Scene, facts: Facts, loads: Mapping[str, list[str]
         yield fixed(obstacle.id, Layer.OBSTACLE, (0, facts[obstacle.id].top), Polygon(obstacle.outline))
     for door in room.doors:
         fact = facts[door.id]
-        kept = swing_of(door, fact) if door.swing == "in" else strip_before(fact, DOORWAY_DEPTH)
-        yield fixed(door.id, Layer.DOOR, (0, fact.top), kept)
+        doorway = fixed(door.id, Layer.DOOR, (0, fact.top), strip_before(fact, DOORWAY_DEPTH))
+        swing = doorway._replace(outline=swing_of(door, fact), hinge=hinge_of(door, fact), radius=door.width)
+        yield swing if door.swing == "in" else doorway
     mounted = {source for relation in scene.relations if relation.kind == "mounted" for source in relation.sources}
     for window in room.windows if mounted else []:
         fact = facts[window.id]
@@ -144,10 +146,11 @@ class Colliders:
 
         return (self._by_rule(a, b) & ~among(self.excused)) | among(self.forced)
 
-    def conflict_matrix(self) -> Array:
-        """`may_not_meet` for all pairs."""
-        everything = np.arange(len(self.records))
-        matrix = self._by_rule(everything[:, None], everything)
+    def conflict_matrix(self, among: Array) -> Array:
+        """`may_not_meet` for all pairs of the given colliders, which may repeat."""
+        distinct, place = np.unique(among, return_inverse=True)
+        matrix = self._by_rule(distinct[:, None], distinct)
         for pairs, value in ((self.excused, False), (self.forced, True)):
-            matrix[pairs[0], pairs[1]] = matrix[pairs[1], pairs[0]] = value
-        return matrix
+            one, two = np.searchsorted(distinct, pairs[:, np.isin(pairs, distinct).all(0)])
+            matrix[one, two] = matrix[two, one] = value
+        return matrix[place][:, place]

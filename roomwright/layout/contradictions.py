@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from roomwright.errors import listed
-from roomwright.geometry.boxes import Boxes
+from roomwright.geometry.boxes import Boxes, extent
 from roomwright.geometry.lengths import format_length, yaw_of
 from roomwright.layout.colliders import Layer
 from roomwright.layout.program import Program
@@ -85,6 +85,11 @@ def _overfull_walls(program: Program, boxes: Boxes | None) -> Iterator[str]:
             if not anchor.flat and anchor.z < BODY_HEIGHT / 10:
                 width = _width_on_wall(program, boxes, source) if boxes else program.facts[source].size.real
                 loads.setdefault(relation.named["target"], {})[source] = width
+                if boxes and relation.kind == "corner" and (other := program.facts.get(relation.named["other"])):
+                    side = other.heading / wall.heading
+                    if abs(side.real) < 1e-3:
+                        depth = _width_on_wall(program, boxes, source, side)
+                        loads.setdefault(relation.named["other"], {})[source] = depth
     units = program.scene.room.display_units
     for name, widths in loads.items():
         widths = {source: w for source, w in widths.items() if not widths.keys() & program.family.ancestors(source)}
@@ -99,13 +104,15 @@ def _overfull_walls(program: Program, boxes: Boxes | None) -> Iterator[str]:
             yield f"{wall_name} cannot hold {widest}: it needs {need} and the longest free run is {have}."
 
 
-def _width_on_wall(program: Program, boxes: Boxes, name: str) -> float:
-    """How much wall a thing takes: for a unit, only its members that touch its back."""
+def _width_on_wall(program: Program, boxes: Boxes, name: str, wall: complex = 1) -> float:
+    """How much it takes of a wall with this heading in its own frame: for a unit, only the members that touch it."""
     whole = boxes.take(program.index[name])
+    depth = whole.half.imag if wall == 1 else whole.half.real
     members = [program.index[m] for m in program.family.objects_in(name) if not program.facts[m].z]
-    local = boxes.take(np.array(members, int)).seen_from(whole)
-    at_back = (abs(local.heading - 1) < 1e-3) & (local.centre.imag - local.half.imag < 0.1 - whole.half.imag)
-    return float(2 * local.half.real[at_back].sum())
+    local = boxes.take(np.array(members, int)).seen_from(whole._replace(heading=whole.heading * wall))
+    along, across = extent(local)
+    touching = (abs(local.heading**4 - 1) < 1e-3) & (local.centre.imag - across < 0.1 - depth) & (local.radius == 0)
+    return float(2 * along[touching].sum())
 
 
 def contradictions(program: Program, boxes: Boxes | None = None) -> list[str]:
@@ -130,6 +137,6 @@ def impossibilities(program: Program) -> Iterator[str]:
         least, most = sorted((record.size.real, record.size.imag))
         if least > across + TOLERANCE:
             need, have = format_length(least, units), format_length(across, units)
-            yield f"{record.owner} is {need} across, and the widest circle of floor clear of doors and obstacles is {have}."
+            yield f"{record.owner} is {need} across; the widest circle clear of doors and obstacles is {have}."
         elif most > diagonal:
             yield f"{record.owner} is {format_length(most, units)} long, more than the room's diagonal."

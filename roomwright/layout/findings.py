@@ -62,7 +62,7 @@ def _obstruction(verdict: Verdict, clash: Clash) -> str:
     return nearest_wall(walls_of(verdict.program.scene.room), complex(middle.x, middle.y))
 
 
-def clash_finding(verdict: Verdict, clash: Clash) -> Finding:
+def clash_finding(verdict: Verdict, clash: Clash, with_direction: bool = True) -> Finding:
     program, move = verdict.program, escape(verdict, clash)
     first, second = (program.colliders.records[number] for number in (clash.first, clash.second))
     kind, verb = {
@@ -72,7 +72,8 @@ def clash_finding(verdict: Verdict, clash: Clash) -> Finding:
         Layer.CEILING: ("under too low a ceiling", "is too tall for the slope of"),
     }.get(Layer(second.layer), ("overlapping", "overlaps"))
     other = _obstruction(verdict, clash)
-    text = f"{first.owner} {verb} {other} by {length(program, abs(move))} (clears to the {compass(move)})"
+    text = f"{first.owner} {verb} {other} by {length(program, abs(move))}"
+    text += f" (clears to the {compass(move)})" * with_direction
     return Finding(kind, f"{first.owner}/{other}", text)
 
 

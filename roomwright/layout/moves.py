@@ -7,7 +7,7 @@ from roomwright.layout.program import Program
 from roomwright.schemas.scene import Pose, Scene
 
 
-def _train(scene: Scene, name: str) -> set[str]:
+def train_of(scene: Scene, name: str) -> set[str]:
     """A thing and all that moves with it."""
     family, loads = Family(scene), carried(scene)
     led = {unit.anchor: unit.id for unit in scene.units}
@@ -46,7 +46,7 @@ def moved(scene: Scene, name: str, x: float | None, y: float | None, yaw: float 
         centre = complex(after.x, after.y) + complex(pose.x - before.x, pose.y - before.y) * heading_of(turn)
         return Pose(x=round(centre.real, 6), y=round(centre.imag, 6), z=pose.z, yaw=(pose.yaw + turn) % 360)
 
-    train, objects = _train(scene, name), []
+    train, objects = train_of(scene, name), []
     for item in scene.objects:
         if item.id == name:
             item = item.model_copy(

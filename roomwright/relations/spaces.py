@@ -82,7 +82,7 @@ class KeepClear(Relation):
     def objections(self, facts: Facts) -> Iterator[str]:
         for source in self.sources:
             if not (self.depth or self.diameter or facts[source].role == "zone" or facts[source].flat):
-                yield f"keep_clear on {source} needs depth or diameter; only a zone or a flat thing is kept clear itself"
+                yield f"keep_clear on {source} needs depth or diameter; only a zone or rug is kept clear itself"
 
 
 class Path(Relation):

@@ -5,8 +5,8 @@ Roomwright does the geometry of a room exactly, so never work out coordinates yo
 1. create_scene, then add_objects with everything in one call.
 2. Build locally. For each cluster (bed and tables, table and chairs) call create_unit, thinking only in the anchor's \
 own frame. The unit is then sealed: one rigid box with the anchor's front.
-3. Place. With one add_relation call, relate units and loose objects to walls, openings and each other. State only what \
-matters; the solver chooses the rest and keeps doors, walkways and fronts clear.
+3. Place. With one add_relation call, relate units and loose objects to walls, openings and each other. State only \
+what matters; the solver chooses the rest and keeps doors, walkways and fronts clear.
 4. Imagine. check_collisions places everything literally and names each clash with the change that clears it. \
 Revise with edit_scene.
 5. Optimise. optimize_layout answers solved, relaxed (valid, but what it lists had to give) or infeasible. \

@@ -1,0 +1,1 @@
+"""The layout solvers, in torch: `fast`, and `paper` as its baseline."""

@@ -1,0 +1,119 @@
+"""The solver's front door: optional objects, variants, and the device that it all runs on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+
+from roomwright.errors import Refusal
+from roomwright.layout.facts import Family
+from roomwright.layout.moves import train_of
+from roomwright.layout.verdict import Verdict
+from roomwright.schemas.scene import Scene
+from roomwright.solvers.arrange import arrange
+from roomwright.solvers.search import Effort
+from roomwright.solvers.subsets import largest_holding
+
+THREADS = torch.get_num_threads()
+WORTH_KEEPING = 0.09  # an optional object stays unless more than taste has to give for it
+SAME_PLACE = 0.5
+LEAST_DIFFERENCE = 0.15  # the share of the furniture's floor area that must stand elsewhere in a variant
+
+
+@contextmanager
+def running_on(device: str) -> Iterator[None]:
+    """`auto` is the CPU: a step is some hundreds of tiny operations, which a GPU or more threads only slow."""
+    if device not in ("auto", "cpu") and not (device.startswith("cuda") and torch.cuda.is_available()):
+        raise Refusal(f"The device {device!r} is not available here. Start Roomwright with --device auto or cpu.")
+    torch.set_num_threads(1)
+    try:
+        with nullcontext() if device in ("auto", "cpu") else torch.device(device):
+            yield
+    finally:
+        torch.set_num_threads(THREADS)
+
+
+def unplaced(scene: Scene) -> Scene:
+    """The scene with no layout, pins aside."""
+    objects = [i if i.pinned else i.model_copy(update={"pose": None, "left_out": False}) for i in scene.objects]
+    return scene.but(objects=objects, markers={})
+
+
+def leaving_out(scene: Scene, names: set[str]) -> Scene:
+    return scene.but(objects=[item.model_copy(update={"left_out": item.id in names}) for item in scene.objects])
+
+
+def placed_as(scene: Scene, verdict: Verdict) -> Scene:
+    return scene.arranged(verdict.program.poses(verdict.boxes))
+
+
+def _extras(scene: Scene) -> list[list[str]]:
+    """Each optional object, with the unit that it anchors and all that stands or sits at it."""
+    family, extras, taken = Family(scene), [], set[str]()
+    optional = [item.id for item in scene.objects if item.optional and not item.pinned]
+    trains = {name: sorted(train_of(scene, name) - family.units.keys()) for name in optional}
+    for name in sorted(optional, key=lambda name: -len(trains[name])):
+        if name not in taken:
+            extras.append([name, *(other for other in trains[name] if other != name and other not in taken)])
+            taken.update(trains[name])
+    return sorted(extras, key=lambda extra: optional.index(extra[0]))
+
+
+def _as_many_as_fit(scene: Scene, effort: Effort) -> Verdict:
+    extras = _extras(scene)
+    everything = arrange(leaving_out(scene, set()) if extras else scene, effort.scaled(0.5 if len(extras) > 3 else 1))
+    if not extras or everything.status == "solved":
+        return everything
+    optional, items = {name for extra in extras for name in extra}, {item.id: item for item in scene.objects}
+    best = arrange(leaving_out(scene, optional), effort)
+    if everything.cost < best.cost + WORTH_KEEPING:
+        return everything
+    bar = best.cost + WORTH_KEEPING
+
+    def fit(chosen: list[list[str]]) -> bool:
+        nonlocal best
+        if effort.expired or len(chosen) == len(extras):
+            return False
+        tried = arrange(leaving_out(placed_as(scene, best), optional.difference(*chosen)), effort.scaled(0.3))
+        best = tried if tried.cost < bar else best
+        return tried.cost < bar
+
+    largest_holding(extras, fit, lambda extra: (items[extra[0]].category, *items[extra[0]].size, len(extra)))
+    return best
+
+
+def difference(one: Verdict, two: Verdict) -> float:
+    """The share of furniture, by area, with nothing of its kind in the same place and direction in the other layout."""
+
+    def signatures(verdict: Verdict) -> tuple[np.ndarray, np.ndarray]:
+        program, items = verdict.program, verdict.program.scene.objects
+        boxes = verdict.boxes.take(np.array([program.index[item.id] for item in items], int))
+        is_round = boxes.radius > 0
+        facing = np.where(is_round, 0, boxes.heading**2 * SAME_PLACE)
+        columns = (boxes.centre, facing, 100 * boxes.half)
+        return np.stack([part(c) for c in columns for part in (np.real, np.imag)], 1), boxes.half.real * boxes.half.imag
+
+    (points, areas), (others, _) = signatures(one), signatures(two)
+    if not len(points) or not len(others):
+        return 0.0
+    return float(areas[KDTree(others).query(points)[0] > SAME_PLACE].sum() / areas.sum())
+
+
+def solve(scene: Scene, effort: Effort, variants: int = 1) -> list[Verdict]:
+    """Up to `variants` layouts that really differ, best first. An invalid one is returned only if none is valid."""
+    with torch.inference_mode():
+        found = [_as_many_as_fit(scene, effort)]
+        for _ in range(2 * (variants - 1) + (variants > 1)):
+            if sum(v.cost < found[0].cost + WORTH_KEEPING for v in found) >= variants or effort.expired:
+                break
+            tried = _as_many_as_fit(unplaced(scene), effort)
+            alike = [other for other in found if difference(tried, other) < LEAST_DIFFERENCE]
+            if all(_rank(tried) < _rank(other) for other in alike):
+                found = sorted([*(other for other in found if other not in alike), tried], key=_rank)
+    return [found[0], *(verdict for verdict in found[1:variants] if verdict.status != "infeasible")]
+
+
+def _rank(verdict: Verdict) -> tuple[float, int, float]:
+    return round(verdict.cost / (2 * WORTH_KEEPING)), -len(verdict.program.objects), verdict.cost

@@ -128,7 +128,7 @@ def create_unit(
     Think only in the anchor's frame: it stands at the origin facing +y, and the room does not exist. relations are as
     in add_relation, between members only. members may hold wildcards and other units. Afterwards use the unit's id in
     add_relation as you would one object: it stands for the members' bounding box, facing as the anchor does.
-    copies: 3 makes units <unit>_1 to <unit>_3; the first has the objects you added, the others clones named <member>_2...
+    copies: 3 makes units <unit>_1 to <unit>_3: your objects, then clones of them named <member>_2 and <member>_3.
     The reply gives the unit's size, each member's local [x, y, yaw], and any clash inside it.
 
     Example: {"scene": "study", "unit": "work", "anchor": "desk", "members": ["chair"],

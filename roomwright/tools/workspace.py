@@ -51,10 +51,10 @@ class Workspace:
             raise Refusal(f"path: {path} is outside the allowed folders ({folders}). The server's --allow adds one.")
         return resolved
 
-    def readable(self, path: str | Path) -> Path:
-        """An existing file, with links resolved."""
+    def readable(self, path: str | Path, folder: bool = False) -> Path:
+        """An existing file, or with `folder` a folder too, with links resolved."""
         resolved = self._confined(path, [self.exports, self.store.files])
-        if not resolved.is_file():
+        if not (resolved.is_file() or (folder and resolved.is_dir())):
             raise Refusal(f"path: there is no file at {resolved}.")
         return resolved
 

@@ -1,0 +1,190 @@
+"""The tool that solves a scene and says honestly how it went."""
+
+import json
+import time
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from roomwright.errors import Refusal, listed
+from roomwright.layout.contradictions import contradictions, impossibilities
+from roomwright.layout.findings import findings_of, grouped, length
+from roomwright.layout.integrity import relation_count
+from roomwright.layout.verdict import Verdict
+from roomwright.relations.fields import Id
+from roomwright.schemas.scene import Layout, Scene, Solve
+from roomwright.tools.editing import count, reply
+from roomwright.tools.jobs import PATIENCE, as_job
+from roomwright.tools.registry import Reply, tool
+from roomwright.tools.workspace import Workspace
+
+if TYPE_CHECKING:
+    from roomwright.solvers.search import Effort
+
+FAULT_CHARACTERS = 1500
+MOST_VARIANTS = 8
+
+
+class Request(NamedTuple):
+    seed: int
+    fresh: bool
+    variants: int
+    time_limit: float
+    method: str
+    explain: bool
+
+
+def _summary(verdict: Verdict, left_out: list[str]) -> str:
+    program = verdict.program
+    stated = relation_count(program.scene.relations)
+    short = sum(program.wants[demand].origin == "clearance" for demand in verdict.broken)
+    blocked = sum(route.relation is None for route in verdict.blocked)
+    if verdict.status == "infeasible":
+        return "No valid layout was found. The best attempt is stored and marked as failing."
+    parts = [f"{count(len(program.objects), 'object')} placed with no overlap"]
+    parts += [f"{count(len(left_out), 'optional object')} left out"] * bool(left_out)
+    parts += [f"{stated - len(verdict.gave):,} of {count(stated, 'relation')} hold"] * bool(stated)
+    parts += [f"{count(short, 'clearance')} short"] * bool(short) + [f"{count(blocked, 'route')} blocked"] * bool(
+        blocked
+    )
+    parts += ["every clearance and route is kept"] * (program.scene.room.clearances != "off" and not short + blocked)
+    return f"{verdict.status.capitalize()}: {', '.join(parts)}."
+
+
+def _moves(before: Scene, after: Scene) -> str:
+    """What a solve moved, of the things that had a place."""
+    far = {
+        old.id: abs(complex(old.pose.x - new.pose.x, old.pose.y - new.pose.y))
+        + abs(old.pose.yaw - new.pose.yaw) % 359.9 / 90
+        for old, new in zip(before.objects, after.objects, strict=True)
+        if old.pose and new.pose
+    }
+    moved = sorted((name for name in far if far[name] > 0.005), key=lambda name: -far[name])
+    return (listed(moved) or "nothing") if far else ""
+
+
+def _reasons(scene: Scene, verdict: Verdict, effort: "Effort") -> Reply:
+    """A smallest conflict, whether it is proved, and tested fixes."""
+    from roomwright.solvers.remedies import diagnose
+
+    infeasible = verdict.status == "infeasible"
+    conflict, attempt, fixes = diagnose(scene, "relaxed" if infeasible else "solved", effort)
+    named = {
+        item.id: f"{item.id} ({' x '.join(length(verdict.program, s) for s in item.size[:2])})"
+        for item in scene.objects
+    }
+    named |= {str(relation.id): f"{relation.id} ({relation.describe()})" for relation in scene.relations}
+    proofs = list(impossibilities(verdict.program))
+    if attempt:
+        proofs += [
+            *impossibilities(attempt.program),
+            *([] if infeasible else contradictions(attempt.program, attempt.boxes)),
+        ]
+    smallest = {
+        "of": listed((named[name] for name in conflict), 8),
+        "even_alone": grouped(findings_of(attempt), FAULT_CHARACTERS // 5) if attempt else [],
+    }
+    return {
+        "certainty": "proved impossible" if proofs else "not found; not proved impossible",
+        "proof": list(dict.fromkeys(proofs))[:2],
+        "smallest_conflict": smallest if conflict else None,
+        "tested_fixes": [{"fix": change.words, "gives": result.status, **change.calls} for change, result in fixes],
+    }
+
+
+def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
+    from roomwright.solvers.conflicts import conflicts_of
+    from roomwright.solvers.paper import solve_as_published
+    from roomwright.solvers.search import Effort
+    from roomwright.solvers.solve import placed_as, running_on, solve, unplaced
+
+    began = time.monotonic()
+
+    def report() -> None:
+        elapsed = time.monotonic() - began
+        workspace.progress(elapsed / (elapsed + 1 + len(scene.objects) / 100), "solving")
+
+    effort = Effort(np.random.default_rng(request.seed), began + request.time_limit, report)
+    start = unplaced(scene) if request.fresh else scene
+    with running_on(workspace.device):
+        verdicts = (
+            [solve_as_published(start, effort)] if request.method == "paper" else solve(start, effort, request.variants)
+        )
+        verdict, arranged = verdicts[0], placed_as(scene, verdicts[0])
+        explained = request.method == "fast" and (
+            verdict.status == "infeasible" or (request.explain and verdict.status != "solved")
+        )
+        reasons = _reasons(arranged, verdict, effort) if explained else {}
+        conflicts = conflicts_of(verdict) if verdict.status == "relaxed" else {}
+    left_out = [item.id for item in arranged.objects if item.left_out]
+    ranking = [f"{number}: {_summary(other, [])}" for number, other in enumerate(verdicts, 1)]
+    ranking += ["No other layout that really differs was found."] * (len(verdicts) < request.variants)
+    result = reply(
+        _summary(verdict, left_out),
+        status=verdict.status,
+        collision_percent=verdict.collision_percent,
+        outside_percent=verdict.outside_percent,
+        contradictions=contradictions(verdict.program, verdict.boxes)[:2] if verdict.status != "solved" else None,
+        gave=grouped(findings_of(verdict, conflicts), FAULT_CHARACTERS // (3 if explained else 1)),
+        **reasons,
+        left_out=listed(left_out, 8),
+        moved=None if request.fresh else _moves(scene, arranged),
+        variants=ranking if request.variants > 1 else None,
+        time_limit_hit="The search was cut short; a larger time_limit may do better." if effort.expired else None,
+    )
+    layouts = [Layout(status=v.status, poses=v.program.poses(v.boxes)) for v in verdicts if request.variants > 1]
+    record = Solve(
+        status=verdict.status, request=json.dumps(request), digest=arranged.digest(), reply=result, variants=layouts
+    )
+    return arranged.but(solve=record)
+
+
+def _solve_and_store(workspace: Workspace, name: str, request: Request) -> Reply:
+    scene, revision = workspace.store.load(name)
+    if not scene.objects:
+        raise Refusal(f"scene: {scene.name} has no objects to place. Call add_objects first.")
+    if scene.solve and scene.status != "unsolved" and scene.solve.request == json.dumps(request):
+        return scene.solve.reply | {"revision": revision}
+    solved = _solved(workspace, scene, request)
+    workspace.progress(0.99, "storing")
+
+    def unless_changed(head: Scene) -> Scene:
+        if head not in (scene, solved):
+            raise Refusal(f"{scene.name} was changed while it was being solved, so nothing was stored. Solve again.")
+        return solved
+
+    assert solved.solve
+    return solved.solve.reply | {"revision": workspace.store.change(name, "optimize_layout", unless_changed)[1].number}
+
+
+@tool()
+def optimize_layout(
+    workspace: Workspace,
+    *,
+    scene: Id,
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0,
+    fresh: bool = False,
+    variants: Annotated[int, Field(ge=1, le=MOST_VARIANTS)] = 1,
+    explain: bool = False,
+    time_limit: Annotated[float, Field(gt=0, le=600)] = 25,
+    method: Literal["fast", "paper"] = "fast",
+) -> Reply:
+    """Find and store a layout. status comes from exact geometry:
+
+    solved: nothing overlaps, leaves the room or blocks a door, and every relation, clearance and route holds.
+    relaxed: valid, but what gave lists had to give. explain: true then adds a smallest conflict and tested fixes.
+    infeasible: no valid layout; the reply says why, with tested fixes as ready tool arguments.
+    It starts from the present layout and moves little; fresh with another seed starts anew. Pinned things never move.
+    variants: up to 8 different layouts, ranked; see one with render_scene, and pick it with scene_history restore.
+    time_limit is in seconds (default 25). method paper is the slow published baseline.
+
+    Example: {"scene": "study"}
+    """
+    if method == "paper" and variants > 1:
+        raise Refusal("variants: method paper gives one layout. Use method fast, or other seeds.")
+    request = Request(seed, fresh, variants, time_limit, method, explain)
+    if time_limit <= PATIENCE:
+        return _solve_and_store(workspace, scene, request)
+    identity = [scene.lower(), workspace.store.load(scene).number, request]
+    return as_job(workspace, "optimize_layout", identity, 0, lambda own, _: _solve_and_store(own, scene, request))
