@@ -74,6 +74,7 @@ def dimension(
     if not any(map(labeller.write_if_free, choices)):
         return False
     labeller.drawing.line([start, end], style)
+    labeller.reserve_line(start, end)
     for point in (start, end):
         labeller.drawing.line([point - 3 * out, point + 3 * out], style)
         labeller.drawing.line([point - 1.7 * (along + out), point + 1.7 * (along + out)], style._replace(width=0.8))

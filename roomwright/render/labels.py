@@ -17,7 +17,7 @@ from roomwright.render.drawing import GREY, Drawing, Style, Text
 from roomwright.render.lettering import LEADING, can_draw, one_line, width_of
 from roomwright.schemas.scene import Item
 
-EMPTY, TAKEN = 0, -1
+EMPTY, TAKEN, LINE = 0, -1, -2
 LEADER = Style(stroke=GREY, width=0.4)
 LONGEST_NAME = 40
 
@@ -81,15 +81,21 @@ class Labeller:
     def reserve(self, centre: complex, size: complex) -> None:
         self._window(centre - size / 2, centre + size / 2)[0][:] = TAKEN
 
-    def reserve_text(self, text: Text) -> None:
-        self.reserve(text.at, _extent(text))
+    def reserve_line(self, start: complex, end: complex) -> None:
+        """Keeps labels off a line, where it crosses empty floor."""
+        points = np.linspace(start, end, min(math.ceil(abs(end - start)), 4000))
+        rows, columns = points.imag.astype(int), points.real.astype(int)
+        on_page = (rows >= 0) & (rows < self.owners.shape[0]) & (columns >= 0) & (columns < self.owners.shape[1])
+        cells = rows[on_page], columns[on_page]
+        self.owners[cells] = np.where(self.owners[cells] == EMPTY, LINE, self.owners[cells])
 
     def write_if_free(self, text: Text) -> bool:
-        """Write centred text where it is, unless other text or a wall is there."""
-        half = _extent(text) / 2
-        if (self._window(text.at - half, text.at + half)[0] == TAKEN).any():
+        """Write text where it is, unless other text or a wall is there."""
+        size = _extent(text)
+        centre = text.at + size.real / 2 * (text.align == "start")
+        if (self._window(centre - size / 2, centre + size / 2)[0] == TAKEN).any():
             return False
-        self.reserve_text(text)
+        self.reserve(centre, size)
         self.drawing.texts.append(text)
         return True
 
@@ -119,8 +125,8 @@ class Labeller:
     def inside(self, model: Text, ring: Array, owners: Sequence[int], sizes: Sequence[float]) -> bool:
         """Write on the object itself, as near to `model.at` as can be, upright if that fits at any size."""
         for angle in (0, 90) if len(model.text) > 3 else (0,):
-            for height in sizes:
-                for lines in _splits(model.text):
+            for lines in _splits(model.text):
+                for height in sizes:
                     size = _block(lines, height, model.bold)
                     size = complex(size.imag, size.real) if angle else size
                     if (at := self._spot(ring, 0, size, owners, model.at)) is not None:

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import shapely
+from shapely.ops import polylabel
 
 from roomwright.formats.symbols import circle, family_of
 from roomwright.geometry.boxes import Array
-from roomwright.geometry.polygons import points_of
+from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.routes import HEADROOM
 from roomwright.layout.usable import use_of
 from roomwright.render import furnishing, shell
@@ -68,9 +69,9 @@ def _routes(subject: Subject, view: View) -> Iterator[tuple[str, Shape]]:
     from roomwright.render.walks import walks  # scipy is slow to import, and only this overlay needs it
 
     found = list(walks(subject.verdict.routes))
-    for width in sorted({width for width, _ in found}):
+    for rank, width in enumerate(sorted({width for width, _ in found})):
         lines = shapely.multilinestrings([line for clear, line in found if clear == width])
-        band = view.area(lines.buffer(width / 2, quad_segs=6), Style(GREEN, opacity=0.12))
+        band = view.area(lines.buffer(width / 2, quad_segs=6), Style(GREEN, opacity=0.08 + 0.09 * min(rank, 2)))
         yield f"{subject.length(width)} route", band
     for _, line in found:
         yield "", view.lines(line, Style(stroke=GREEN, width=0.8))
@@ -138,9 +139,9 @@ class Plan:
         self._label_openings()
         wall_dimensions(subject, view, self.labeller, "dimensions" in overlays)
         self._mark_pinches(3 if "routes" in overlays else 1)
-        self._label_objects(numbers)
         if "dimensions" in overlays:
             offset_dimensions(subject, view, self.labeller)
+        self._label_objects(numbers)
         self._label_features()
         shapes += [Shape([strip], Style(PAPER)) for strip in self._outside_frame()]
         return self.legend
@@ -196,7 +197,7 @@ class Plan:
         def words(placed: Placed) -> tuple[str, str]:
             name, tag = name_of(placed.item), tags[placed.item.id]
             number = numbers[placed.item.id] if numbers else None
-            return (f"{number} {name}", str(number)) if number else (name, tag.code + tag.number)
+            return (f"{number}. {name}", str(number)) if number else (name, tag.code + tag.number)
 
         def one_of_many(placed: Placed) -> bool:
             return alike[tags[placed.item.id].stem] >= MANY_ALIKE and use_of(placed.item) == "chair"
@@ -207,7 +208,7 @@ class Plan:
         self.legend.unlabelled.extend(placed.item.id for placed in plain)
         skipped, waiting = set(self.legend.unlabelled), []
         for placed in (placed for placed in reversed(seen) if placed.item.id not in skipped):
-            in_words = family_of(placed.item) not in DETAILED and (few or not one_of_many(placed))
+            in_words = family_of(placed.item) not in DETAILED and ((few and not numbers) or not one_of_many(placed))
             if not (in_words and self._inside(placed, words(placed)[0], sizes)):
                 waiting.append(placed)
         for placed in waiting:
@@ -223,6 +224,8 @@ class Plan:
 
     def _text(self, placed: Placed, words: str, size: float) -> Text:
         at = self.view.at(placed.world(0.15j * placed.item.size[1] * (use_of(placed.item) in ("bed", "seat"))))
+        if placed.item.outline or placed.item.shape.startswith("l_"):
+            at = complex(*polylabel(shapely.Polygon(xy(self.view.at(placed.outline))), 1).coords[0])
         colour = mixed(RED, INK, 0.35) if placed.item.id in self.subject.clashing else INK
         return Text(words, at, size, GREY if self.subject.facts[placed.item.id].flat else colour)
 

@@ -16,6 +16,7 @@ from roomwright.render.drawing import PAPER, Drawing, Shape, Text, channels
 from roomwright.render.lettering import CAP_HEIGHT, font
 
 PIXELS_PER_POINT = 2
+MOST_BYTES = 730_000  # under 1 MB as base64, which is some hosts' limit
 FINER = 3  # text is set this much larger and reduced, since hinting spaces small letters unevenly
 
 
@@ -84,7 +85,16 @@ def painted(drawing: Drawing, under: tuple[Image.Image, complex] | None = None) 
     return image
 
 
-def encoded(image: Image.Image) -> bytes:
+def _saved(image: Image.Image, effort: int) -> bytes:
     file = io.BytesIO()
-    image.save(file, "PNG", compress_level=3)
+    image.save(file, "PNG", compress_level=effort)
     return file.getvalue()
+
+
+def encoded(image: Image.Image) -> bytes:
+    """A PNG that a host will take. One that is too large loses colours, and then pixels."""
+    data = _saved(image, 3)
+    while len(data) > MOST_BYTES:
+        data = _saved(image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE), 6)
+        image = image.resize((image.width * 3 // 4, image.height * 3 // 4), Image.Resampling.LANCZOS)
+    return data

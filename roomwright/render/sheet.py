@@ -76,21 +76,25 @@ def key(drawing: Drawing, legend: Legend, at: complex, left: float, right: float
     return at.imag
 
 
-def remarks(subject: Subject, width: float, most: int = MOST_FAULTS) -> list[tuple[str, str]]:
+def remarks(subject: Subject, width: float) -> list[tuple[str, str]]:
     """Lines and their colours: the faults, and what is not shown."""
-    said = [*subject.faults(most)]
+    said = subject.faults(MOST_FAULTS)
     lines = [(line, colour) for words, colour in said for line in wrapped(words.split(), 7.5, width)[:2]]
     if subject.absent:
         lines.append((shortened(f"Not in the room: {listed(subject.absent, 8)}", 7.5, width), GREY))
     return lines
 
 
+def write_lines(drawing: Drawing, lines: list[tuple[str, str]], corner: complex) -> None:
+    for number, (line, colour) in enumerate(lines):
+        drawing.texts.append(Text(line, corner + 1j * LINE * (number + 0.5), 7.5, colour, "start"))
+
+
 def close(drawing: Drawing, subject: Subject, top: float, notes: list[str] | None = None) -> None:
     """Writes `notes` and the faults from `top` down, ends the page there, and frames a failing layout in red."""
     width = drawing.size.real
     lines = [(note, GREY) for note in notes or []] + remarks(subject, width - 2 * MARGIN)
-    for number, (line, colour) in enumerate(lines):
-        drawing.texts.append(Text(line, complex(MARGIN, top + LINE * (number + 0.5)), 7.5, colour, "start"))
+    write_lines(drawing, lines, complex(MARGIN, top))
     drawing.size = complex(width, top + LINE * len(lines) + 10)
     if subject.failing:
         drawing.box(1.5 + 1.5j, drawing.size - (1.5 + 1.5j), Style(stroke=RED, width=3))
@@ -110,7 +114,9 @@ def dimension_room(overlays: Collection[Overlay]) -> float:
     return FIRST_ROW + THINNEST + 14 + ROW_PITCH * ("dimensions" in overlays)
 
 
-def plan_sheet(subject: Subject, overlays: Collection[Overlay] = (), focus: str | None = None) -> Sheet:
+def plan_sheet(
+    subject: Subject, overlays: Collection[Overlay] = (), focus: str | None = None, titled: bool = True
+) -> Sheet:
     """The plan for a screen, as large as its contents need. `focus` names a thing to come close to."""
     (low, high), border = plan_bounds(subject), dimension_room(overlays) * (1 + 1j)
     if focus:
@@ -124,11 +130,13 @@ def plan_sheet(subject: Subject, overlays: Collection[Overlay] = (), focus: str 
     )
     scale = min(max(usual, LEGIBLE_SCALE), largest) if len(subject.placed) > 20 else usual
     size = span * scale + 2 * border
-    width, bottom = max(size.real, NARROWEST), HEADER + size.imag
+    top = HEADER if titled else 8
+    width, bottom = max(size.real, NARROWEST), top + size.imag
     drawing = Drawing(complex(width, bottom))
-    view = View(complex(low.real, high.imag), complex((width - span.real * scale) / 2, HEADER + border.imag), scale)
-    legend = Plan(subject, drawing, view, (complex(4, HEADER), complex(width - 4, bottom))).draw(overlays)
-    heading(drawing, subject, subject.particulars + (f"{DOT}round {focus}" if focus else ""))
+    view = View(complex(low.real, high.imag), complex((width - span.real * scale) / 2, top + border.imag), scale)
+    legend = Plan(subject, drawing, view, (complex(4, top), complex(width - 4, bottom))).draw(overlays)
+    if titled:
+        heading(drawing, subject, subject.particulars + (f"{DOT}round {focus}" if focus else ""))
     reached = scale_bar(drawing, subject, scale, complex(MARGIN, bottom + 12))
     last = key(drawing, legend, complex(reached, bottom + 12), MARGIN, width - MARGIN)
     codes = [f"{code} {stem}" for code, stem in sorted(legend.codes.items())]

@@ -14,7 +14,7 @@ from roomwright.layout.findings import clash_finding, miss_finding, route_findin
 from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
 from roomwright.render.drawing import AMBER, GREEN, GREY, RED
-from roomwright.schemas.scene import Item, Scene
+from roomwright.schemas.scene import Item, Scene, Status
 
 SQUARE_FEET = 10.7639
 TIMES, DOT = "\u00d7", " \u00b7 "
@@ -40,10 +40,19 @@ class Placed(NamedTuple):
 
 
 class Subject:
-    """`imagined` says that the poses are the relations' literal ones, and `edition` which variant or revision it is."""
+    """`imagined` says that the poses are the relations' literal ones, and `edition` which variant or revision it is.
 
-    def __init__(self, scene: Scene, imagined: bool = False, edition: str = "") -> None:
-        self.scene, self.room, self.imagined, self.edition = scene, scene.room, imagined, edition
+    `status` is a solve's verdict on these poses, where the scene does not carry it.
+    """
+
+    def __init__(self, scene: Scene, imagined: bool = False, edition: str = "", status: Status | None = None) -> None:
+        self.scene, self.room, self.imagined, self.edition = (
+            scene,
+            scene.room,
+            imagined,
+            f" ({edition})" * bool(edition),
+        )
+        self.status = status or scene.status
         self.program = Program(scene)
         self.facts, self.floor = self.program.facts, self.program.floor
         self.verdict = Verdict(self.program)
@@ -80,7 +89,7 @@ class Subject:
 
     @cached_property
     def failing(self) -> bool:
-        return self.verdict.status == "infeasible" or self.scene.status == "infeasible"
+        return self.verdict.status == "infeasible" or self.status == "infeasible"
 
     @cached_property
     def standing(self) -> Standing:
@@ -88,7 +97,7 @@ class Subject:
             return Standing("IMAGINED, NOT SOLVED", RED if self.failing else GREY)
         if self.failing:
             return Standing("FAILING: NOT A VALID LAYOUT", RED)
-        if self.scene.status == "unsolved":
+        if self.status == "unsolved":
             return Standing("NOT SOLVED" if self.scene.objects else "EMPTY ROOM", GREY)
         return Standing("SOLVED", GREEN) if self.verdict.status == "solved" else Standing("RELAXED", AMBER)
 
@@ -116,7 +125,7 @@ class Subject:
 
     @property
     def title(self) -> str:
-        return self.scene.name.replace("_", " ") + (f" ({self.edition})" if self.edition else "")
+        return self.scene.name.replace("_", " ") + self.edition
 
     @property
     def particulars(self) -> str:

@@ -50,7 +50,7 @@ def _slacken(chains: list[list[int]], nodes: Array, movable: int, lane: Polygon)
 
 
 def _tree(lane: Polygon, start: complex, ends: Sequence[complex]) -> Iterator[Array]:
-    """Ways from one point to many, which share their trunks. They cross the lane's triangles at their edges' middles."""
+    """Ways from one point to many that share their trunks, found through the middles of the lane's triangles' edges."""
     spacing = max(LONGEST_EDGE, lane.length / 2000)
     triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(lane.segmentize(spacing)))
     corners = points_of(shapely.get_coordinates(triangles)).reshape(-1, 4)
@@ -86,9 +86,10 @@ def walks(routes: Sequence[Route]) -> Iterator[tuple[float, LineString]]:
         groups[route.start, route.width, route.floor.joining(*route.stops, route.width)[0]].append(route)
     for (_, width, lane), members in groups.items():
         entry = members[0].stops[0]
+        start = _nearest(lane, entry.shape if entry else None)
         ends: list[complex] = []
-        for end in (_nearest(lane, route.stops[1].shape) for route in members):
+        for end in sorted((_nearest(lane, r.stops[1].shape) for r in members), key=lambda end: abs(end - start)):
             if len(members) <= MOST_ENDS or min((abs(end - other) for other in ends), default=APART) >= APART:
                 ends.append(end)
-        for line in _tree(lane, _nearest(lane, entry.shape if entry else None), ends):
+        for line in _tree(lane, start, ends):
             yield width, LineString(xy(line))

@@ -18,7 +18,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from roomwright.errors import Refusal
-from roomwright.server import resources
+from roomwright.server import resources, viewer
 from roomwright.server.guidance import INSTRUCTIONS, design_prompt
 from roomwright.tools import TOOLS, Picture, Reply, Workspace, call
 from roomwright.tools.registry import Tool
@@ -39,7 +39,14 @@ def _listing(name: str, tool: Tool) -> types.Tool:
         read_only_hint=tool.read_only, destructive_hint=tool.destructive, idempotent_hint=True, open_world_hint=False
     )
     title = name.replace("_", " ").capitalize()
-    return types.Tool(name=name, title=title, description=tool.description, input_schema=tool.schema, annotations=hints)
+    return types.Tool(
+        name=name,
+        title=title,
+        description=tool.description,
+        input_schema=tool.schema,
+        annotations=hints,
+        _meta=viewer.TOOL_META.get(name),
+    )
 
 
 def _result(outcome: Reply | Picture) -> types.CallToolResult:
@@ -62,7 +69,10 @@ def _run(workspace: Workspace, context: Context, name: str, arguments: Mapping[s
             anyio.from_thread.run(context.session.report_progress, fraction, 1.0, message)
 
     try:
-        return _result(call(workspace.watched(progress), name, arguments))
+        result = _result(call(workspace.watched(progress), name, arguments))
+        if name in viewer.TOOL_META:
+            result.meta = viewer.result_meta(workspace, arguments)
+        return result
     except Refusal as refusal:
         text = str(refusal)
     except Exception as error:
@@ -107,7 +117,7 @@ def build_server(workspace: Workspace) -> Server[Any]:
         except Refusal as refusal:
             raise MCPError(types.INVALID_PARAMS, str(refusal)) from None
 
-    return Server(
+    server = Server(
         "roomwright",
         version=version("roomwright"),
         instructions=INSTRUCTIONS,
@@ -119,6 +129,8 @@ def build_server(workspace: Workspace) -> Server[Any]:
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
     )
+    server.extensions[viewer.EXTENSION] = {}
+    return server
 
 
 def serve_stdio(workspace: Workspace) -> None:

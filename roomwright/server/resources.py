@@ -1,4 +1,4 @@
-"""Each scene's JSON and plan, as MCP resources."""
+"""Each scene's JSON and plan, and the viewer, as MCP resources."""
 
 import base64
 import re
@@ -7,6 +7,7 @@ from mcp import types
 
 from roomwright.errors import Refusal
 from roomwright.formats import scene_json
+from roomwright.server import viewer
 from roomwright.tools import Picture, Workspace, call
 
 URI = "roomwright://scenes/{scene}/"
@@ -21,10 +22,12 @@ def listing(workspace: Workspace) -> list[types.Resource]:
         types.Resource(name=f"{scene}/{file}", uri=URI.format(scene=scene) + file, mime_type=mime)
         for scene in list(workspace.store.heads())[:MOST_SCENES]
         for file, mime in FILES.items()
-    ]
+    ] + [viewer.APP]
 
 
 def read(workspace: Workspace, uri: str) -> types.ReadResourceResult:
+    if found := viewer.contents(workspace, uri):
+        return types.ReadResourceResult(contents=[found])
     match = re.fullmatch(URI.format(scene="([^/]+)") + "(.+)", uri)
     if not match or match[2] not in FILES:
         raise Refusal(f"The resources are {' and '.join(URI + file for file in FILES)}.")

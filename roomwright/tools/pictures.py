@@ -1,8 +1,11 @@
 """The tool that shows a room."""
 
-from typing import Literal
+import cmath
+import math
+from typing import TYPE_CHECKING, Literal
 
 from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.geometry.lengths import COMPASS
 from roomwright.layout.names import Names
 from roomwright.relations.fields import Id, Name
 from roomwright.tools import imagining
@@ -10,39 +13,119 @@ from roomwright.tools.history import Ordinal, version
 from roomwright.tools.registry import Picture, tool
 from roomwright.tools.workspace import Workspace
 
+if TYPE_CHECKING:
+    from roomwright.render.staging import Stage
+    from roomwright.render.subject import Subject
+
+View = Literal["plan", "corner", "above", "eye", "elevation"]
+TAKEN_BY = {
+    "overlays": ("plan",),
+    "focus": ("plan", "corner", "above", "eye"),
+    "viewpoint": ("corner", "eye"),
+    "wall": ("elevation",),
+}
+MOST_TRIANGLES = 400_000
+
+
+def subject_of(workspace: Workspace, name: str, revision: int | None = None, variant: int | None = None) -> "Subject":
+    """A scene as it is shown: at its stored poses, or as imagined if an object has none yet."""
+    from roomwright.render.subject import Subject
+
+    scene = version(workspace, name, revision, variant)
+    imagined = any(not item.pose and not item.left_out for item in scene.objects)
+    edition = ", ".join(f"{word} {n}" for word, n in (("revision", revision), ("variant", variant)) if n)
+    return Subject(imagining.as_imagined(workspace, scene) if imagined else scene, imagined, edition)
+
+
+def _thing(subject: "Subject", argument: str, text: str, *roles: str) -> str:
+    names = Names(subject.scene)
+    name = names.one(argument, text, roles) if roles else names.one(argument, text)
+    refuse_if(names.faults)
+    if name not in subject.facts:
+        raise Refusal(f"{argument}: {name} was left out of the room.")
+    return name
+
+
+def _direction(word: str) -> complex | None:
+    """`south-west` and `southwest` are the direction from the middle of the room to that corner."""
+    words = [point.replace("-", "") for point in COMPASS]
+    letters = "".join(filter(str.isalpha, word.lower()))
+    return cmath.rect(1, words.index(letters) * math.pi / 4) if letters in words else None
+
+
+def _stage(
+    workspace: Workspace, subject: "Subject", view: View, focus: str | None, viewpoint: str | None, wall: str | None
+) -> tuple["Stage", list[str]]:
+    from roomwright.formats.solids import bodies_of
+    from roomwright.render import staging
+    from roomwright.render.triangles import within_budget
+
+    side = _direction(viewpoint or "")
+    if view == "corner" and viewpoint and not side:
+        raise Refusal(f"viewpoint: the corner view is from one of {', '.join(COMPASS)}. The eye view takes an id.")
+    place = side or (_thing(subject, "viewpoint", viewpoint) if viewpoint else None)
+    bodies, blocks = within_budget(bodies_of(subject.scene, workspace.store.files), MOST_TRIANGLES)
+    notes = [f"Drawn as plain blocks, to keep the picture quick: {listed(blocks, 3)}."] * bool(blocks)
+    if wall:
+        return staging.elevation(subject, bodies, wall), notes
+    if view == "above":
+        return staging.above(subject, bodies, focus), notes
+    if view == "eye":
+        return staging.eye_level(subject, bodies, place, focus), notes
+    stage = staging.corner(subject, bodies, -side if side else None, focus)
+    shown = {body.name for body in stage.bodies}
+    hidden = [body.name for body in bodies if body.item and body.name not in shown]
+    return stage, notes + [f"Cut away with their walls: {listed(hidden, 3)}."] * bool(hidden)
+
 
 @tool(read_only=True)
 def render_scene(
     workspace: Workspace,
     *,
     scene: Id,
-    view: Literal["plan"] = "plan",
+    view: View = "plan",
     overlays: list[Literal["routes", "clearances", "dimensions"]] | None = None,
     focus: Name | None = None,
+    viewpoint: Name | None = None,
+    wall: Name | None = None,
     variant: Ordinal | None = None,
     revision: Ordinal | None = None,
 ) -> Picture:
-    """A picture of the scene, with faults in red. Before a solve it shows what check_collisions imagines.
+    """A picture of the scene, with faults in red. Before a solve it shows the layout as imagined.
+
+    view: plan (default; labelled, takes overlays), or in 3D: corner (near walls cut away), above, eye (eye level) or
+    elevation (of wall). viewpoint: where corner or eye looks from, such as south-west; for eye also a door or seat.
+    focus: an object, unit or zone to show close up. variant, revision: see scene_history.
 
     Example: {"scene": "study", "overlays": ["routes"]}
     """
     from roomwright.render import png
-    from roomwright.render.sheet import plan_sheet
-    from roomwright.render.subject import Subject
 
-    shown = version(workspace, scene, revision, variant)
-    imagined = any(not item.pose and not item.left_out for item in shown.objects)
-    if imagined:
-        shown = imagining.as_imagined(workspace, shown)
-    edition = ", ".join(f"{word} {n}" for word, n in (("revision", revision), ("variant", variant)) if n)
-    subject = Subject(shown, imagined, edition)
-    names = Names(shown)
-    focus = focus and names.one("focus", focus)
-    refuse_if(names.faults)
-    if focus and focus not in subject.facts:
-        raise Refusal(f"focus: {focus} was left out of the room.")
-    sheet = plan_sheet(subject, overlays or (), focus)
-    caption = f"Plan of {subject.title}, north up: {subject.standing.words.lower()}."
-    if sheet.legend.unlabelled:
-        caption += f" Not labelled: {listed(sheet.legend.unlabelled, 3)}; focus shows a part larger."
-    return Picture(png.encoded(png.painted(sheet.drawing)), caption)
+    given = {"overlays": overlays, "focus": focus, "viewpoint": viewpoint, "wall": wall}
+    refuse_if(
+        f"{name}: it goes with view {' or '.join(views)}, not {view}."
+        for name, views in TAKEN_BY.items()
+        if given[name] and view not in views
+    )
+    if view == "elevation" and not wall:
+        raise Refusal("wall: an elevation needs one, such as north or wall_2.")
+    subject = subject_of(workspace, scene, revision, variant)
+    focus, wall = focus and _thing(subject, "focus", focus), wall and _thing(subject, "wall", wall, "wall")
+    workspace.progress(0.3, "Drawing")
+    if view == "plan":
+        from roomwright.render.sheet import plan_sheet
+
+        sheet = plan_sheet(subject, overlays or (), focus)
+        image, said, unlabelled = png.painted(sheet.drawing), "in plan, north up", sheet.legend.unlabelled
+        notes = [f"Not labelled: {listed(unlabelled, 3)}; focus shows a part larger."] * bool(unlabelled)
+        if "routes" in (overlays or ()) and not subject.verdict.routes:
+            notes.append("No routes are checked: clearances are off, or there is nothing to walk to.")
+    else:
+        from roomwright.render.photograph import photograph
+
+        stage, notes = _stage(workspace, subject, view, focus, viewpoint, wall)
+        image, said = photograph(subject, stage, wall), stage.said
+    faults = ["Faults: " + "; ".join(fault.words for fault in found) + "."] if (found := subject.faults(2)) else []
+    absent = [f"Left out: {listed(subject.absent, 3)}."] * bool(subject.absent)
+    opening = f"{subject.scene.name}{subject.edition} {said}. {subject.standing.words.capitalize()}."
+    return Picture(png.encoded(image), " ".join([opening, *faults, *absent, *notes]))

@@ -3,11 +3,12 @@
 import cmath
 import math
 
+from roomwright.schemas.scene import Layout, Solve
 from roomwright.tools import call
 
 
 def furnish(workspace, name, room, pieces, relations=(), units=()):
-    """Each piece is an id, a category, x, y, yaw and optionally more fields. They are placed before they are related."""
+    """Each piece is an id, a category, x, y, yaw and optionally more fields."""
     call(workspace, "create_scene", {"scene": name, **room})
     objects = [{"id": piece[0], "category": piece[1], **(piece[5] if len(piece) > 5 else {})} for piece in pieces]
     call(workspace, "add_objects", {"scene": name, "objects": objects})
@@ -42,6 +43,18 @@ def bedroom(workspace, name="bedroom", **changes):
     return furnish(workspace, name, room | changes, pieces, relations, [("sleeping", "bed", "bedside_1", "bedside_2")])
 
 
+def solved(workspace, name, status="solved", moves=()):
+    """Marks a scene as a solve would. Each of `moves` is a further variant: a status, and new poses by id."""
+
+    def mark(scene):
+        poses = {item.id: item.pose for item in scene.objects}
+        variants = [Layout(status=standing, poses=poses | moved) for standing, moved in [(status, {}), *moves]]
+        return scene.but(solve=Solve(status=status, request="", digest=scene.digest(), reply={}, variants=variants))
+
+    workspace.store.change(name, "solve", mark)
+    return name
+
+
 def apartment(workspace, name="apartment", **changes):
     """An L-shaped room with one of everything that a plan can show."""
     room = {
@@ -62,15 +75,18 @@ def apartment(workspace, name="apartment", **changes):
     }
     pieces = [
         ("rug", "rug", 2.1, 5.2, 90, {"size": [2.6, 2.2, 0.01]}),
-        ("sofa", "corner sofa", 2.95, 5.3, 90, {"shape": "l_right", "size": [2.5, 1.6, 0.85]}),
-        ("coffee_table", "coffee table", 1.45, 4.9, 90, {"size": [0.9, 0.55, 0.42]}),
+        ("sofa", "corner sofa", 3.1, 5.3, 90, {"shape": "l_right", "size": [2.5, 1.6, 0.85]}),
+        ("coffee_table", "coffee table", 1.6, 4.9, 90, {"size": [0.9, 0.55, 0.42]}),
         ("tv_stand", "tv stand", 0.2, 5.2, 270),
         ("tv", "tv", 0.2, 5.2, 270),
         ("plant", "plant", 0.45, 6.55, 0),
         ("floor_lamp", "floor lamp", 4.3, 6.7, 0),
         ("bookcase", "bookcase", 0.15, 3.85, 270),
         ("table", "dining table", 1.9, 1.7, 0),
-        *((f"chair_{n + 1}", "dining chair", 1.5 + 0.8 * (n % 2), 1.7 + 0.558 * (1 - n // 2 * 2), 180 * (n < 2)) for n in range(4)),
+        ("chair_1", "dining chair", 1.5, 2.258, 180),
+        ("chair_2", "dining chair", 2.3, 2.258, 180),
+        ("chair_3", "dining chair", 1.5, 1.142, 0),
+        ("chair_4", "dining chair", 2.3, 1.142, 0),
         ("pendant", "pendant", 1.9, 1.7, 0),
         ("fridge", "fridge", 5.5, 0.34, 0),
         ("counter_1", "base cabinet", 6.15, 0.3, 0),
@@ -80,7 +96,7 @@ def apartment(workspace, name="apartment", **changes):
         ("wall_cabinet", "wall cabinet", 6.15, 0.175, 0),
         ("island", "kitchen island", 6.5, 2.2, 180, {"size": [1.8, 0.8, 0.9]}),
         ("picture", "picture", 5.9, 3.98, 180, {"size": [1.0, 0.04, 0.7]}),
-    ]  # fmt: skip
+    ]
     relations = [
         {"kind": "on", "source": "tv", "target": "tv_stand"},
         {"kind": "seats", "sources": ["chair_2", "chair_1", "chair_3", "chair_4"], "target": "table"},
