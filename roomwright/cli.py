@@ -30,6 +30,9 @@ def _parser() -> argparse.ArgumentParser:
     replay = commands.add_parser("replay", parents=[common], help="make each call in a file and print the replies")
     replay.add_argument("file", type=Path, help='JSON: [{"tool": ..., "arguments": {...}}, ...], or {"calls": [...]}')
     commands.add_parser("train", add_help=False, help="train the reconstruction model")
+    commands.add_parser("design", add_help=False, help="have Claude design a room from a request")
+    commands.add_parser("eval", add_help=False, help="score agents on layout tasks")
+    commands.add_parser("generate", add_help=False, help="export many different valid layouts of a scene")
     return parser
 
 
@@ -86,6 +89,10 @@ def main(argv: Sequence[str] | None = None) -> None:
             from roomwright.training.command import main as train
 
             train(argv[1:])
+        elif argv[:1] in (["design"], ["eval"], ["generate"]):
+            from roomwright.evals.command import main as evals
+
+            evals(argv)
         elif (options := _parser().parse_args(argv)).command == "serve":
             from roomwright.server.app import serve_stdio
 
