@@ -3,15 +3,13 @@
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
-from scipy import ndimage
-from shapely import Polygon, affinity
+from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
+from roomwright.formats import symbols
 from roomwright.formats.pieces import areas_of
-from roomwright.geometry.boxes import Boxes
 from roomwright.geometry.lengths import heading_of
-from roomwright.geometry.polygons import polygons_of
-from roomwright.layout.facts import own_outline
+from roomwright.geometry.polygons import xy
 from roomwright.schemas.scene import Item
 
 MOST_EXACT = 4_000  # triangles; more are drawn on a grid first
@@ -20,8 +18,11 @@ MOST_POINTS = 48
 BOXLIKE = 0.97
 
 
-def _drawn(triangles: NDArray[np.float64]) -> shapely.Geometry:
+def _drawn(triangles: NDArray[np.float64]) -> BaseGeometry:
     """The cells of a fine grid that the triangles touch."""
+    from PIL import Image, ImageDraw
+    from scipy import ndimage
+
     low, cell = triangles.min((0, 1)), np.ptp(triangles, axis=(0, 1)) / (GRID - 1e-6)
     corners = ((triangles - low) / cell).astype(int)
     image = Image.new("1", (GRID, GRID))
@@ -32,7 +33,7 @@ def _drawn(triangles: NDArray[np.float64]) -> shapely.Geometry:
     covered[corners[..., 1], corners[..., 0]] = True
     steps = np.diff(np.pad(ndimage.binary_fill_holes(covered), ((0, 0), (1, 1))).astype(int))
     (rows, starts), ends = np.nonzero(steps > 0), np.nonzero(steps < 0)[1]
-    return shapely.transform(shapely.union_all(shapely.box(starts, rows, ends, rows + 1)), lambda xy: xy * cell + low)
+    return shapely.transform(shapely.union_all(shapely.box(starts, rows, ends, rows + 1)), lambda at: at * cell + low)
 
 
 def footprint(triangles: NDArray[np.float64]) -> list[list[float]] | None:
@@ -60,14 +61,10 @@ def footprint(triangles: NDArray[np.float64]) -> list[list[float]] | None:
 
 def outline_of(item: Item) -> Polygon:
     """The footprint that the checker uses, in the object's own frame."""
-    radius = (item.shape == "round") * min(item.size[:2]) / 2
-    core = complex(*item.size[:2]) / 2 - radius * (1 + 1j)
-    return own_outline(item) or polygons_of(Boxes(*np.array([[0], [1], [core]], complex), np.array([radius])))[0]
+    return Polygon(xy(symbols.footprint(item)))
 
 
 def floor_of(item: Item) -> Polygon:
     """The same in the room."""
     assert item.pose
-    turn = heading_of(item.pose.yaw)
-    matrix = (turn.real, -turn.imag, turn.imag, turn.real, item.pose.x, item.pose.y)
-    return affinity.affine_transform(outline_of(item), matrix)
+    return Polygon(xy(complex(item.pose.x, item.pose.y) + heading_of(item.pose.yaw) * symbols.footprint(item)))

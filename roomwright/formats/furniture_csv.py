@@ -6,18 +6,17 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import get_args
 
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.formats.exported import Exported
 from roomwright.formats.plans.naming import category_in
-from roomwright.formats.plans.plan import Options, Plan, Thing
+from roomwright.formats.plans.plan import Options, Plan, Thing, shape_named
 from roomwright.formats.standing import standing_of
 from roomwright.formats.text import decoded
 from roomwright.formats.units import BARE, METRES, Unit, length_in, unit_by_size
 from roomwright.layout.integrity import check_limits
 from roomwright.layout.usable import category_of
-from roomwright.schemas.scene import MOST_OBJECTS, Scene, Shape
+from roomwright.schemas.scene import MOST_OBJECTS, Scene
 
 FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 HEADINGS = {
@@ -174,7 +173,7 @@ def _things(row: Row, unit: Unit, assumed: list[str]) -> Iterator[Thing]:
             else f"quantity: it is not a whole number up to {MOST_OBJECTS:,}"
         )
     is_round = row.get("diameter") or (known and known.shape == "round" and not any(cells))
-    shape = next((s for s in get_args(Shape) if s == row.get("shape", "").lower()), "round" if is_round else "box")
+    shape = shape_named(row.get("shape", "").lower(), is_round)
     thing = Thing(name, category, (width, depth, height), shape=shape, label=row.get("label") or None)
     if row.get("x") or row.get("y"):
         if count[1] != "1":
@@ -222,7 +221,7 @@ def read(data: bytes, options: Options) -> Plan:
         row = _row(cells, columns)
         if any(map(str.strip, cells[len(header) :])):
             faults.append(
-                f"line {line}: it has more cells than the header. Quote a cell that holds the separator, such as a decimal comma."
+                f"line {line}: it has more cells than the header. Put quotes round a cell with a decimal comma."
             )
         elif line == body[-1][0] and len(cells) < len(header) and not text.endswith(("\n", "\r")):
             faults.append(

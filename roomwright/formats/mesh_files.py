@@ -19,6 +19,7 @@ from roomwright.formats.units import METRES, Unit, readings, unit_by_size
 SUFFIXES = ("glb", "obj", "ply", "stl")
 MOST_TRIANGLES, MOST_PARTS, MOST_PIXELS = 1_000_000, 2_000, 2048
 COMPRESSIONS = ("KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression")
+TEXTURES = ("baseColorTexture", "metallicRoughnessTexture", "normalTexture", "occlusionTexture", "emissiveTexture")
 TOO_MANY = f"it has over the limit of {MOST_TRIANGLES:,} triangles or {MOST_PARTS:,} parts. Simplify it."
 DAMAGED = "it is cut short, damaged or not of the kind that its suffix says."
 
@@ -68,7 +69,8 @@ def _check_counts(data: bytes, kind: str) -> None:
         if b"format ascii" in header and len(body.strip().splitlines()) < sum(counts):
             raise Refusal(DAMAGED)
     elif kind == "stl" and b"endsolid" not in data[-1024:].lower():
-        if len(data) != 84 + 50 * struct.unpack_from("<I", data, 80)[0]:
+        (triangles,) = struct.unpack_from("<I", data, 80)
+        if len(data) != 84 + 50 * triangles:
             raise Refusal(DAMAGED)
 
 
@@ -76,12 +78,13 @@ def _plain_looks(part: trimesh.Trimesh, kind: str) -> None:
     """Leave a part with sRGB vertex colours, a glTF material, or neither."""
     visual = part.visual
     if isinstance(visual, TextureVisuals):
-        material = visual.material if kind == "glb" else visual.material.to_pbr()
+        material: Any = visual.material
+        material = material if kind == "glb" else material.to_pbr()
         if kind != "glb":
             material.metallicFactor = 0.0
             is_mapped = material.baseColorTexture is not None
             material.baseColorFactor = [1.0] * 4 if is_mapped else [*linear(material.baseColorFactor[:3]), 1.0]
-        for image in (value for value in material._data.values() if hasattr(value, "thumbnail")):
+        for image in filter(None, (getattr(material, name) for name in TEXTURES)):
             image.thumbnail((MOST_PIXELS, MOST_PIXELS))
         material.doubleSided = True
         part.visual = TextureVisuals(visual.uv, material)
@@ -139,7 +142,7 @@ def checked_stored(data: bytes) -> bytes:
 
 
 def _axis(name: str) -> np.ndarray:
-    return np.eye(3)["xyz".index(name[-1])] * (-1 if name[0] == "-" else 1)
+    return np.array([(axis == name[-1]) * (-1 if name[0] == "-" else 1) for axis in "xyz"])
 
 
 def _unit(extent: np.ndarray, kind: str, usual: Sequence[float] | None) -> Unit:

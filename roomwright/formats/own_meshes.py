@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -30,7 +31,7 @@ def item_from_mesh(store: Store, mesh: trimesh.Trimesh | Sequence[trimesh.Trimes
     triangles = np.concatenate([part.triangles for part in parts])
     size = np.maximum(np.ptp(triangles.reshape(-1, 3), axis=0), THINNEST).round(5).tolist()
     item = Item(id=name, category=category, size=size, outline=footprint(triangles[..., :2]))
-    scene = trimesh.Scene({f"part_{number}": part for number, part in enumerate(parts)})
+    scene = trimesh.Scene(dict[str, Any]({f"part_{number}": part for number, part in enumerate(parts)}))
     return item.model_copy(update={"mesh": store.keep_file(trimesh.exchange.gltf.export_glb(scene), ".glb").name})
 
 
@@ -71,7 +72,8 @@ def _colours(part: trimesh.Trimesh) -> np.ndarray:
         return np.array(visual.vertex_colors)[:, :3]
     if not isinstance(visual, TextureVisuals):
         return np.array([COLOURS["plain"]], np.uint8)
-    factor, texture = visual.material.baseColorFactor, visual.material.baseColorTexture
+    material: Any = visual.material
+    factor, texture = material.baseColorFactor, material.baseColorTexture
     light = np.ones((1, 3)) if factor is None else factor[None, :3] / 255
     if texture is not None and visual.uv is not None:
         light = light * linear(trimesh.visual.uv_to_color(visual.uv, texture)[:, :3])

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
 from roomwright.catalog.meshes import MATERIALS
 from roomwright.catalog.solids import Solid
@@ -48,7 +49,7 @@ def prism(outline: Polygon, bottom: float, top: float) -> Solid:
     return Solid(vertices, np.concatenate([cap[:, ::-1], cap + count, sides]))
 
 
-def areas_of(shape: shapely.Geometry, least: float = 1e-8) -> list[Polygon]:
+def areas_of(shape: BaseGeometry, least: float = 1e-8) -> list[Polygon]:
     """The polygons of any result of a set operation, without its lines and slivers."""
     parts = shapely.get_parts(shapely.get_parts(shape))
     return [part for part in parts if isinstance(part, Polygon) and part.area > least]
@@ -77,10 +78,10 @@ def colour_of(values: ArrayLike) -> Colour:
 def linear(srgb: ArrayLike) -> NDArray[np.float64]:
     """Light from 0 to 1, as glTF and USD state colours, from sRGB bytes."""
     share = np.asarray(srgb, float) / 255
-    return np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4)
+    return np.asarray(np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4))
 
 
 def srgb(light: ArrayLike) -> NDArray[np.uint8]:
     share = np.clip(np.asarray(light, float), 0, 1)
     encoded = np.where(share <= 0.0031308, share * 12.92, 1.055 * share ** (1 / 2.4) - 0.055)
-    return (255 * encoded).round().astype(np.uint8)
+    return np.asarray((255 * encoded).round(), np.uint8)

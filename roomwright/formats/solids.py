@@ -11,7 +11,6 @@ from shapely import Polygon
 
 from roomwright.catalog.solids import Solid, box
 from roomwright.formats.catalogue_models import catalogue_model
-from roomwright.formats.own_meshes import stored_file, stored_pieces
 from roomwright.formats.pieces import Model, Piece, areas_of, prism
 from roomwright.formats.walls import THICKNESS, built_walls
 from roomwright.geometry.lengths import heading_of, yaw_of
@@ -75,6 +74,8 @@ def object_bodies(items: Sequence[Item], files: Path) -> Iterator[Body]:
 def model_of(item: Item, files: Path) -> Model:
     """An object in its own frame, filling its size: centred, standing on z = 0 and facing +y."""
     if item.mesh:
+        from roomwright.formats.own_meshes import stored_file, stored_pieces
+
         pieces = stored_pieces(stored_file(item, files))
         extent = np.ptp(np.concatenate([piece.vertices for piece in pieces]), axis=0)
         return tuple(piece.scaled(*(item.size / np.maximum(extent, 1e-6))) for piece in pieces)

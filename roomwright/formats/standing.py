@@ -20,7 +20,7 @@ def standing_of(scene: Scene) -> Standing:
     if status in ("solved", "relaxed") or not any(item.pose for item in scene.objects):
         return Standing(False, status)
     program = Program(scene)
-    owners = {program.colliders.records[number].owner for clash in Verdict(program).clashes for number in clash[:2]}  # type: ignore[index]
+    owners = {program.colliders.records[number].owner for clash in Verdict(program).clashes for number in clash[:2]}
     if clashing := tuple(name for name in program.objects if name in owners):
         return Standing(
             True, f"FAILING: overlapping, outside the room or blocking a door: {listed(clashing)}", clashing

@@ -5,7 +5,6 @@ import re
 from typing import Any
 
 import numpy as np
-from charset_normalizer import from_bytes
 from numpy.typing import ArrayLike
 
 from roomwright.errors import Refusal
@@ -19,10 +18,13 @@ def printable(text: str) -> str:
 
 
 def numbers(values: ArrayLike, digits: int = 6) -> str:
-    return " ".join(map(str, (np.round(np.ravel(values), digits) + 0).tolist()))
+    flat = np.asarray(values).ravel()
+    return " ".join(map(str, (flat if flat.dtype.kind == "i" else flat.round(digits) + 0).tolist()))
 
 
 def decoded(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
     if (match := from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()) is None:
         raise Refusal("The file is not text. Save it as UTF-8.")
     return str(match)

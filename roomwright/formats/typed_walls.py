@@ -25,7 +25,8 @@ WAYS = {
     for spelling in (name.replace("-", ""), "".join(word[0] for word in name.split("-")))
 }
 WALL = re.compile(
-    r"(?:(left|right)\b\s*(?:(\d+(?:[.,]\d+)?)\s*(?:deg(?:rees)?|°))?|((?:north|south)[- ]?(?:east|west)|[a-z]+))[\s:,]*(\d.*|\.\d.*)"
+    r"(?:(left|right)\b\s*(?:(\d+(?:[.,]\d+)?)\s*(?:deg(?:rees)?|°))?"
+    r"|((?:north|south)[- ]?(?:east|west)|[a-z]+))[\s:,]*(\d.*|\.\d.*)"
 )
 OPENING = re.compile(r"(door|window)\s+(.+?)\s+at\s+(.+)")
 FORM = 'write the way you walk and the length, then any openings: "east 4.2, door 0.8 at 0.5" or "left 45 deg 1.2"'
@@ -61,7 +62,7 @@ def walked(texts: Sequence[str], options: Options) -> Plan:
     """The closing error is shared among the walls' lengths, so that right angles stay right."""
     if not 3 <= len(texts) <= MOST_OUTLINE_POINTS:
         raise Refusal(f"walls: give from 3 to {MOST_OUTLINE_POINTS} walls, all the way round.")
-    walls, faults = list[_Wall](), []
+    walls, faults = list[_Wall](), list[str]()
     for number, text in enumerate(texts, 1):
         try:
             walls.append(_wall(text, walls[-1].way if walls else 1 if faults else None, options))
@@ -77,9 +78,8 @@ def walked(texts: Sequence[str], options: Options) -> Plan:
         suspects = [
             f"wall {n}" for n, way in enumerate(ways, 1) if abs((way * miss.conjugate()).real) > 0.9 * abs(miss)
         ]
-        raise Refusal(
-            f"{ending}, too far to be tape error. A wall is missing{', or measure again: ' * bool(suspects)}{listed(suspects)}."
-        )
+        again = f", or measure again: {listed(suspects)}" * bool(suspects)
+        raise Refusal(f"{ending}, too far to be tape error. A wall is missing{again}.")
 
     corners = np.append(0, np.cumsum(ways * lengths))[:-1]
     refuse_if(outline_faults("walls", xy(corners).tolist()))
@@ -100,10 +100,15 @@ def walked(texts: Sequence[str], options: Options) -> Plan:
     return plan
 
 
+def _starts_a_wall(line: str) -> bool:
+    wall = WALL.match(line.lower())
+    return wall is not None and (bool(wall[1]) or re.sub("[- ]", "", wall[3]) in WAYS)
+
+
 def read(data: bytes, options: Options) -> Plan:
-    """A wall on each line. Lines before the first wall that hold no digit are a title."""
+    """A wall on each line. Lines before the first wall are a title."""
     lines = [
         line.strip() for line in decoded(data).splitlines() if line.strip(" \t,;") and not line.lstrip().startswith("#")
     ]
-    first = next((number for number, line in enumerate(lines) if WALL.match(line.lower())), 0)
+    first = next((number for number, line in enumerate(lines) if _starts_a_wall(line)), 0)
     return walked(lines[first:], options)

@@ -55,8 +55,9 @@ def _blocks(wall: Fact, openings: list[Fact], plan: list[Polygon]) -> Iterator[B
 def built_walls(room: Room) -> dict[str, Wall]:
     walls, facts, floor = walls_of(room), fixed_facts(room), Polygon(room.outline)
     openings: dict[str, dict[str, Fact]] = {name: {} for name in walls}
-    for opening in (*room.doors, *room.windows):
-        openings[nearest_wall(walls, facts[opening.id].centre)][opening.id] = facts[opening.id]
+    for name, fact in facts.items():
+        if fact.role in ("door", "window"):
+            openings[nearest_wall(walls, fact.centre)][name] = fact
     ring, built = list(walls.values()), {}
     for place, (name, wall) in enumerate(walls.items()):
         start, end = wall.outline

@@ -47,13 +47,15 @@ def _exported(scene: Scene, format: str, files: Path) -> Exported:
     return exported
 
 
-def _contents(workspace: Workspace, path: str | Path, scene: Scene, format: str, data: bytes) -> dict[Path, bytes]:
+def _contents(
+    workspace: Workspace, path: str | Path, scene: Scene, format: str, data: bytes, verdict: str
+) -> dict[Path, bytes]:
     """Every file of an export, the main one first."""
     contents = {(target := workspace.writable(path)): data}
     if FORMATS[format].has_map:
         from roomwright.formats.simulation.occupancy import map_files
 
-        for name, content in map_files(scene, f"{target.stem}-map").items():
+        for name, content in map_files(scene, f"{target.stem}-map", verdict).items():
             contents[workspace.writable(target.with_name(name))] = content
     return contents
 
@@ -73,7 +75,7 @@ def export_scene(
     """Write a scene to a file and return its absolute path.
 
     format (default from path, else json): json is everything, reloadable. pdf, svg: a plan to scale with dimensions and
-    a furniture list. html: a 3D viewer. dxf: CAD. csv: the furniture list. glb: 3D. sh3d: Sweet Home 3D. mjcf, usd: robot
+    a furniture list. html: a 3D viewer. dxf: CAD. csv: the furniture list. glb: 3D. sh3d: Sweet Home 3D. mjcf, usd:
     simulation, with an occupancy map. path is optional, in an allowed folder; it replaces a file only with overwrite.
 
     Example: {"scene": "study", "format": "json"}
@@ -85,21 +87,23 @@ def export_scene(
         raise Refusal(f"format: {suffix} is not a suffix that tells it. Give one of {', '.join(get_args(Written))}.")
     if implied not in (None, chosen) or suffix in NOT_WRITTEN:
         raise Refusal(f"path: a file in {chosen} ends in {' or '.join(FORMATS[chosen].suffixes)}, not {suffix}.")
-    data, notes = _exported(current, chosen, workspace.store.files)
+    (data, notes), standing = _exported(current, chosen, workspace.store.files), standing_of(current)
     if path:
-        contents = _contents(workspace, path, current, chosen, data)
+        contents = _contents(workspace, path, current, chosen, data, standing.label)
         if not overwrite:
             refuse_if(f"path: {file} exists. Give another path, or overwrite: true." for file in _in_the_way(contents))
     else:
         # An earlier export that the user has since changed is theirs, so the name moves on.
         names = (f"{current.name}-r{revision}{f'-{n}' * (n > 1)}{FORMATS[chosen].suffixes[0]}" for n in counting(1))
-        choices = (_contents(workspace, workspace.exports / name, current, chosen, data) for name in names)
+        choices = (
+            _contents(workspace, workspace.exports / name, current, chosen, data, standing.label) for name in names
+        )
         contents = next(choice for choice in choices if overwrite or not _in_the_way(choice))
     for file, content in contents.items():
         write_atomically(file, content)
 
     main, *others = map(str, contents)
-    standing, unplaced = standing_of(current), [item.id for item in current.objects if not item.pose]
+    unplaced = [item.id for item in current.objects if not item.pose]
     absent = [f"Not placed, so not shown: {listed(unplaced)}."] * bool(unplaced and chosen not in ("json", "csv"))
     state = f", marked {standing.label}" if standing.failing else f", which is {standing.label}"
     return reply(f"Wrote {current.name} as {chosen}{state}.", path=main, map=others, notes=[*notes, *absent])
@@ -137,10 +141,7 @@ def _add_list(workspace: Workspace, scene: str, plan: Plan) -> Reply:
 def _stored(workspace: Workspace, scene: Scene, notes: Sequence[str] = (), closing_error: float | None = None) -> Reply:
     revision, room = store_as(workspace, scene, "import_scene"), scene.room
     left, bottom, right, top = (floor := Polygon(room.outline)).bounds
-    parts = [
-        count(len(things), noun)
-        for noun, things in {"door": room.doors, "window": room.windows, "object": scene.objects}.items()
-    ]
+    parts = [count(len(room.doors), "door"), count(len(room.windows), "window"), count(len(scene.objects), "object")]
     span = f"x {left:.2f} to {right:.2f}, y {bottom:.2f} to {top:.2f}"
     walls, standing = wall_lines(room), standing_of(scene)
     return reply(
@@ -149,7 +150,7 @@ def _stored(workspace: Workspace, scene: Scene, notes: Sequence[str] = (), closi
         closing_error=closing_error,
         walls=walls if len(walls) <= WALLS_SHOWN else f"{len(walls)}: see inspect_scene show=room",
         ids=listed((item.id for item in scene.objects), 20),
-        layout=standing.label if standing.failing else None,
+        layout=f"{standing.label}. check_collisions explains it." if standing.failing else None,
         notes=list(dict.fromkeys(notes)),
     )
 

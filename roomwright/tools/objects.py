@@ -1,5 +1,6 @@
 """Tools for objects: finding a category and adding things to a scene."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -88,9 +89,8 @@ def _items(
         faults.append(f'objects[{place}]: units, up and front describe a mesh file. A size takes its own: "80 cm".')
     if not (size := new.size or (list(category.size) if category else None)):
         close = listed(found.name for found in search_categories(new.category, 3))
-        faults.append(
-            f"objects[{place}]: {new.category!r} is not in the catalogue, so give a size. {close and 'Nearest: '}{close}"
-        )
+        hint = f" Nearest: {close}." if close else ""
+        faults.append(f"objects[{place}]: {new.category!r} is not in the catalogue, so give a size.{hint}")
         return
     # A stated size is a stated box; only the catalogue's own size comes with the catalogue's shape.
     shape = new.shape or (category.shape if category and not new.size else "box")
@@ -135,12 +135,12 @@ def add_objects(workspace: Workspace, *, scene: Id, objects: Annotated[list[NewO
     """Add furniture to a scene, all in one call. Nothing is placed until optimize_layout.
 
     size is [width, depth, height] in metres; the front is the side you use (a bed's front is its foot). Leave it out to
-    take the category's usual size. The category also sets the floor kept free to use the thing; clearance overrides that
-    depth (0 for none). count: 3 on chair makes chair_1 to chair_3. shape: box (default), round, or an L whose long arm is
-    on its own left or right. optional: the solver may leave it out, and says so. Everything stands on the floor unless an
-    on, mounted or hanging relation lifts it; things up to 3.5 cm high, like rugs, can be stood on.
-    mesh: the path of the user's GLB, OBJ, PLY or STL, which gives the size and real footprint; units, up and front are
-    the file's own (the reply says what was assumed).
+    take the category's usual size. The category also sets the floor kept free to use the thing; clearance overrides
+    that depth (0 for none). count: 3 on chair makes chair_1 to chair_3. shape: box (default), round, or an L whose long
+    arm is on its own left or right. optional: the solver may leave it out, and says so. Everything stands on the floor
+    unless an on, mounted or hanging relation lifts it; things up to 3.5 cm high, like rugs, can be stood on. mesh: the
+    path of the user's GLB, OBJ, PLY or STL, which gives the size and real footprint; units, up and front are the file's
+    own (the reply says what was assumed).
 
     Example: {"scene": "study", "objects": [{"id": "desk", "category": "desk", "size": [1.4, 0.7, 0.74]},
     {"id": "chair", "category": "office chair"}, {"id": "shelf", "category": "bookcase", "count": 2}]}
@@ -149,9 +149,8 @@ def add_objects(workspace: Workspace, *, scene: Id, objects: Annotated[list[NewO
     faults, meshes = list[str](), dict[str, str]()
     items = [item for place, new in enumerate(objects) for item in _items(workspace, place, new, faults, meshes)]
     refuse_if(faults)
-    if len({item.id.lower() for item in items}) < len(items):
-        seen: set[str] = set()
-        twice = [item.id for item in items if item.id.lower() in seen or seen.add(item.id.lower())]  # type: ignore[func-returns-value]
+    uses = Counter(item.id.lower() for item in items)
+    if twice := [name for name, times in uses.items() if times > 1]:
         raise Refusal(f"objects: {listed(twice)} is given twice. Use count, or different ids.")
     before, (after, revision) = commit(workspace, scene, "add_objects", lambda current: with_items(current, items))
     added = len(after.objects) - len(before.objects)
@@ -159,8 +158,9 @@ def add_objects(workspace: Workspace, *, scene: Id, objects: Annotated[list[NewO
     plain = [new for new in objects if not new.mesh]
     assumed = {new.id: list(found.size) for new in plain if not new.size and (found := category_of(new.category))}
     unknown = [new.id for new in plain if not category_of(new.category)]
+    cover = f"covering {_floor_covered(after)}% of the floor"
     return reply(
-        f"Added {count(added, 'object')}; the scene has {len(after.objects):,}, covering {_floor_covered(after)}% of the floor.",
+        f"Added {count(added, 'object')}; the scene has {len(after.objects):,}, {cover}.",
         revision=revision,
         ids=listed(ids, 20),
         sizes_assumed=dict(list(assumed.items())[:MOST_ASSUMED]),

@@ -73,7 +73,8 @@ def test_furniture_in_the_programs_own_studio_has_its_back_to_the_walls(folder, 
 
 
 def test_rooms_that_are_open_to_each_other_can_be_joined(folder, load):
-    assert '"1+2" joins' in str(load(path := example(folder, "Studio"))[1]["notes"])
+    path = example(folder, "Studio")
+    assert '"1+2" joins' in str(load(path)[1]["notes"])
     scene, _ = load(path, room="bedroom + kitchen + hall")
     assert shapely.Polygon(scene.room.outline).area == pytest.approx(12.0 + 8.2 + 2.7, abs=0.15)
     with pytest.raises(Refusal, match="open to each other"):

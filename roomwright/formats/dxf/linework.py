@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -25,8 +25,8 @@ from roomwright.geometry.boxes import Array
 Part = Literal["note", "door", "window", "opening", "furniture", "column", "wall", "room", "other"]
 # The first that matches wins. Words in English, German, French, Spanish, Italian and Dutch, and the AIA's layer codes.
 PARTS: dict[Part, str] = {
-    "note": r"anno|text|\bdims?\b|dimension|note|patt|hatch|iden|defpoints|grid|stem|\bfound|fndn|foot|head|demo|title|border",
-    "door": r"door|t(ü|ue|u)r(en)?\b|\bportes?\b|puerta|\bporta\b|deur",
+    "note": r"\b(anno|text|dims?\b|dimension|note|patt|hatch|iden|defpoints|grid|stem|found|fndn|foot|head|demo|title)",
+    "door": r"(?<!in)(?<!out)door|t(ü|ue)r(en)?\b|\bportes?\b|puerta|\bporta\b|deur",
     "window": r"window|\bwin(d|dw)?\b|glaz|fenster|fen[eê]tre|ventana|finestr|\bra(a)?m(en)?\b",
     "opening": r"opening|opng|ouverture",
     "furniture": r"furn|fixt|eqpm|equip|\bcase|pfix|appl|sanit|m(ö|oe|o)bel|mobili|mueble|meub|arred",
@@ -49,11 +49,17 @@ class Stroke(NamedTuple):
     part: Part
     group: int = 0
     centre: complex | None = None
-    facts: dict[str, str] | None = None
+    facts: Mapping[str, str] = {}
 
     @property
     def is_closed(self) -> bool:
         return len(self.points) > 3 and bool(abs(self.points[0] - self.points[-1]) < 1e-9)
+
+
+def number_in(facts: Mapping[str, str], key: str) -> float | None:
+    if (text := facts.get(key)) and not re.fullmatch(r"\d{1,4}(\.\d*)?(e-\d+)?", text):
+        raise Refusal(f"A {key} that the drawing carries as data is not a number.")
+    return float(text) if text else None
 
 
 class Block(NamedTuple):
@@ -113,7 +119,12 @@ def _flat(points: Iterable[Any]) -> Array:
 
 
 def _plain(text: str) -> str:
-    return decode_dxf_unicode(text.replace("%%%", "%"))
+    return decode_dxf_unicode(text.replace("%%%", "%").replace("^ ", "^"))
+
+
+def _facts(entity: Any) -> dict[str, str]:
+    tags = entity.get_xdata(APPLICATION) if entity.has_xdata(APPLICATION) else ()
+    return {key: _plain(value) for key, _, value in (str(tag.value).partition("=") for tag in tags)}
 
 
 class _Reader:
@@ -160,15 +171,8 @@ class _Reader:
             points = _flat(paths.make_path(entity).flattening(distance=1e12, segments=8))
         if kind in ("ARC", "ELLIPSE"):
             centre = _flat([entity.ocs().to_wcs(entity.dxf.center) if kind == "ARC" else entity.dxf.center])[0]
-        tags = entity.get_xdata(APPLICATION) if entity.has_xdata(APPLICATION) else None
-        facts = None if tags is None else dict(str(tag.value).partition("=")[::2] for tag in tags)
-        if (
-            len(points) > 1
-            and np.isfinite(points).all()
-            and points.any()
-            and 0 < np.ptp(abs(points - points[0])) < 1e12
-        ):
-            yield Stroke(points, layer, part, group, centre, facts)
+        if len(points) > 1 and np.isfinite(points).all() and 0 < np.ptp(abs(points - points[0])) < 1e12:
+            yield Stroke(points, layer, part, group, centre, _facts(entity))
 
     def _reference(self, insert: Any, layer: str, within: Part | None, group: int) -> Iterator[Stroke]:
         name, inner = short(insert.dxf.name), insert.virtual_entities()
@@ -182,9 +186,7 @@ class _Reader:
             self.groups += 1
             yield from self.strokes(inner, layer, part, self.groups)
         elif drawn := [stroke.points for stroke in self.strokes(inner, layer, "furniture")]:
-            attributes = {
-                attribute.dxf.tag.upper(): _plain(attribute.dxf.text).replace("^ ", "^") for attribute in insert.attribs
-            }
+            attributes = {tag.dxf.tag.lower(): _plain(tag.dxf.text) for tag in insert.attribs} | _facts(insert)
             ahead = _flat([insert.matrix44().transform_direction((0, 1, 0))])[0]
             self.found.blocks += [Block(name, np.concatenate(drawn), ahead / abs(ahead), attributes)] if ahead else []
 

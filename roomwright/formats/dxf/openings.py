@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import shapely
 from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
-from roomwright.formats.dxf.linework import Stroke
+from roomwright.formats.dxf.linework import Stroke, number_in
 from roomwright.formats.plans.enclosures import NARROWEST_DOOR, THICKEST_WALL, Enclosures, line
 from roomwright.formats.plans.plan import Opening
 from roomwright.geometry.polygons import points_of, xy
@@ -39,7 +40,7 @@ def _shared(gap: Gap, start: complex, end: complex) -> float:
     return beside * max(min(max(first.real, second.real), width) - max(min(first.real, second.real), 0), 0)
 
 
-def _hinged(arc: Stroke, gaps: Sequence[Gap], drawn: shapely.STRtree, walls: shapely.Geometry) -> Opening:
+def _hinged(arc: Stroke, gaps: Sequence[Gap], drawn: shapely.STRtree, walls: BaseGeometry) -> Opening:
     """Shut, a door fills a gap. Failing that, it is drawn open; failing that, it lies along a wall."""
     hinge = arc.centre or 0j
 
@@ -55,7 +56,7 @@ def _hinged(arc: Stroke, gaps: Sequence[Gap], drawn: shapely.STRtree, walls: sha
     return Opening("door", hinge, shut, 1j * along * math.copysign(1, ((ajar - hinge) / along).imag))
 
 
-def _long_axis(points: shapely.Geometry) -> tuple[complex, complex, float] | None:
+def _long_axis(points: BaseGeometry) -> tuple[complex, complex, float] | None:
     box = shapely.oriented_envelope(points)
     corners = points_of(shapely.get_coordinates(box)).tolist()
     if len(corners) < 4:
@@ -64,9 +65,9 @@ def _long_axis(points: shapely.Geometry) -> tuple[complex, complex, float] | Non
     return (a + d) / 2, (b + c) / 2, abs(d - a)
 
 
-def _ours(stroke: Stroke, floor: shapely.Geometry) -> Opening:
+def _ours(stroke: Stroke, floor: BaseGeometry) -> Opening:
     """Roomwright draws an opening as a rectangle in the wall, which carries the rest as data."""
-    facts, corners = stroke.facts or {}, stroke.points[:-1].tolist()
+    facts, corners = stroke.facts, stroke.points[:-1].tolist()
     start, end = sorted(corners, key=lambda point: round(floor.distance(shapely.Point(point.real, point.imag)), 4))[:2]
     inward = (start + end) / 2 - np.mean(corners)
     if stroke.part == "window":
@@ -75,8 +76,8 @@ def _ours(stroke: Stroke, floor: shapely.Geometry) -> Opening:
             start,
             end,
             None,
-            float(facts.get("sill", 0.9)),
-            float(facts.get("height", 1.2)),
+            number_in(facts, "sill"),
+            number_in(facts, "height"),
             facts.get("id", ""),
         )
     if (((start - end) / inward).imag < 0) != (facts.get("hinge") == "left"):
@@ -95,7 +96,7 @@ def _strips(strokes: list[Stroke]) -> Iterator[tuple[str, complex, complex]]:
         clumps = shapely.get_parts(shapely.union_all(shapely.buffer(lines, 0.04, quad_segs=1)))
         tree = shapely.STRtree(lines)
         for members in [lines] if group else (lines[tree.query(clump, "intersects")] for clump in clumps):
-            axis = _long_axis(shapely.multilinestrings(members))
+            axis = _long_axis(shapely.MultiLineString(list(members)))
             if axis and axis[2] < THICKEST_WALL and abs(axis[1] - axis[0]) >= NARROWEST_DOOR:
                 yield part, axis[0], axis[1]
 
@@ -104,7 +105,7 @@ def openings_of(strokes: list[Stroke], found: Enclosures, floors: list[Polygon],
     """The surest first, since the first of several in one place is kept."""
     rooms, gaps = shapely.multipolygons(floors), found.gaps
     indoors = shapely.STRtree([*floors, *found.faces])
-    ours = [s for s in strokes if s.facts is not None and s.part in SYMBOLS and len(s.points) == 5]
+    ours = [s for s in strokes if s.facts and s.part in SYMBOLS and len(s.points) == 5]
     yield from (_ours(stroke, rooms) for stroke in ours)
     arcs = [stroke for stroke in strokes if 0.3 < (leaf_of(stroke) or 0) < 1.5]
     arcs = [arc for arc in arcs if arc.part in SYMBOLS] or arcs

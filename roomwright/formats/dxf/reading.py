@@ -1,27 +1,26 @@
 """A floor plan from a drawing: which layers are walls, what unit it is in, and its rooms and furniture."""
 
 import fnmatch
+import math
 from collections import Counter
 from collections.abc import Iterator
 from statistics import median
-from typing import get_args
 
 import numpy as np
 import shapely
 from shapely import Polygon
 
 from roomwright.errors import Refusal, listed, nearest
-from roomwright.formats.dxf.linework import Block, Linework, Stroke, linework_of, short
+from roomwright.formats.dxf.linework import Block, Linework, Stroke, linework_of, number_in, short
 from roomwright.formats.dxf.openings import SYMBOLS, leaf_of, openings_of
 from roomwright.formats.plans.assembly import tidied
 from roomwright.formats.plans.enclosures import enclosures, line
 from roomwright.formats.plans.naming import category_in
-from roomwright.formats.plans.plan import Fixture, Options, Plan, Space, Thing
+from roomwright.formats.plans.plan import Fixture, Options, Plan, Space, Thing, shape_named
 from roomwright.formats.units import METRES, Unit, readings
 from roomwright.geometry.lengths import yaw_of
 from roomwright.geometry.polygons import bounds_in, points_of, xy
 from roomwright.layout.usable import category_of
-from roomwright.schemas.scene import Shape
 
 HEADER_UNITS: dict[int, Unit] = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m"}
 UNKNOWN_HEIGHT = 0.75
@@ -39,7 +38,7 @@ def _outline_strokes(strokes: list[Stroke], wanted: str | None) -> list[Stroke]:
         chosen = {name for name in names for p in patterns if fnmatch.filter([name.lower(), short(name).lower()], p)}
         if not chosen:
             raise Refusal(
-                f"layer: no visible layer with lines on it is called {wanted!r}. {nearest(wanted, sorted(map(short, names)))}"
+                f"layer: nothing visible is drawn on {wanted!r}. {nearest(wanted, sorted(map(short, names)))}"
             )
         return [stroke for stroke in strokes if stroke.layer in chosen]
     rooms = [stroke for stroke in strokes if stroke.part == "room" and stroke.is_closed]
@@ -70,7 +69,7 @@ def _unit(work: Linework, outline: list[Stroke], notes: list[str]) -> Unit:
     return fits[0]
 
 
-def _name(floor: Polygon, words: list[tuple[complex, float, str]]) -> str:
+def _name(floor: shapely.Geometry, words: list[tuple[complex, float, str]]) -> str:
     """The largest writing in an area that is words and not a measurement."""
     inside = [
         (-height, text)
@@ -80,42 +79,22 @@ def _name(floor: Polygon, words: list[tuple[complex, float, str]]) -> str:
     return min(inside, key=lambda entry: (entry[0], category_in(entry[1]) is not None))[1][:40] if inside else ""
 
 
-def _number(text: str | None) -> float | None:
-    try:
-        return float(text) if text else None
-    except ValueError:
-        raise Refusal("A height or size that the drawing carries as data is not a number.") from None
-
-
 def _block_thing(block: Block, scale: float) -> Thing:
     facts, heading = block.attributes, -1j * block.ahead
     centre, half = bounds_in(block.points * scale, heading)
-    category = facts.get("CATEGORY") or category_in(block.name) or block.name
-    known = category_of(category)
-    if "SIZE_M" in facts:
-        height, z = (
-            _number(facts["SIZE_M"].rpartition(" ")[2]) or UNKNOWN_HEIGHT,
-            _number(facts.get("ELEVATION_M")) or 0,
+    width, depth = 2 * half.real, 2 * half.imag
+    if {"category", "shape", "elevation"} <= facts.keys():
+        size, z = (width, depth, number_in(facts, "height") or UNKNOWN_HEIGHT), number_in(facts, "elevation") or 0
+        shape = shape_named(facts["shape"])
+        return Thing(
+            facts.get("id", ""), facts["category"], size, centre, yaw_of(heading), z, shape, facts.get("label")
         )
-        shape = next((shape for shape in get_args(Shape) if shape == facts.get("SHAPE")), "box")
-        size = (2 * half.real, 2 * half.imag, height)
-        return Thing(facts.get("ID", ""), category, size, centre, yaw_of(heading), z, shape, facts.get("LABEL") or None)
-    size = (2 * half.real, 2 * half.imag, known.size[2] if known else UNKNOWN_HEIGHT)
-    is_round = (
-        0.76 < shapely.multipoints(xy(block.points * scale)).convex_hull.area / max(size[0] * size[1], 1e-9) < 0.8
-    )
+    known = category_of(category := category_in(block.name) or block.name)
+    filled = shapely.multipoints(xy(block.points * scale)).convex_hull.area / max(width * depth, 1e-9)
+    shape = shape_named(None, abs(filled - math.pi / 4) < 0.02)
+    size = (width, depth, known.size[2] if known else UNKNOWN_HEIGHT)
     # Blocks are mostly drawn with their back to the top of the page.
-    return Thing(
-        category.lower(),
-        category,
-        size,
-        centre,
-        yaw_of(-heading),
-        0,
-        "round" if is_round else "box",
-        block.name,
-        front_known=False,
-    )
+    return Thing(category.lower(), category, size, centre, yaw_of(-heading), 0, shape, block.name, front_known=False)
 
 
 def _loose_blocks(strokes: list[Stroke], words: list[tuple[complex, float, str]]) -> Iterator[Block]:
@@ -159,7 +138,7 @@ def read(data: bytes, options: Options) -> Plan:
     symbols = shapely.MultiLineString([line(*stroke.points) for stroke in strokes if stroke.part in SYMBOLS])
     found = enclosures([line(*stroke.points) for stroke in walls], symbols)
     if are_rooms:
-        floors = [(Polygon(xy(stroke.points)), _number((stroke.facts or {}).get("height"))) for stroke in outline]
+        floors = [(Polygon(xy(stroke.points)), number_in(stroke.facts, "height")) for stroke in outline]
     else:
         floors = [(tidied(floor), None) for floor in found.floors]
         plan.fixtures += found.partitions
@@ -167,15 +146,11 @@ def read(data: bytes, options: Options) -> Plan:
         Space(floor, _name(floor, words), height, is_drawn=are_rooms) for floor, height in floors if floor.is_valid
     ]
     if not plan.spaces:
-        raise Refusal(
-            f"layer: the lines on {_layers(outline)} enclose no room. Check units, or give layers from: {_layers(strokes)}."
-        )
+        raise Refusal(f"layer: lines on {_layers(outline)} enclose no room. Check units, or try: {_layers(strokes)}.")
     plan.openings += openings_of(strokes, found, [space.floor for space in plan.spaces], plan.notes)
     for stroke in (stroke for stroke in strokes if stroke.part == "column" and stroke.is_closed):
-        facts = stroke.facts or {}
-        plan.fixtures.append(
-            Fixture(Polygon(xy(stroke.points)), facts.get("id", "column"), _number(facts.get("height")))
-        )
+        facts = stroke.facts
+        plan.fixtures.append(Fixture(Polygon(xy(stroke.points)), facts.get("id", "column"), number_in(facts, "height")))
     plan.things = [_block_thing(block, scale) for block in work.blocks] + [
         _block_thing(b, 1) for b in _loose_blocks(strokes, words)
     ]

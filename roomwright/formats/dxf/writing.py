@@ -1,4 +1,4 @@
-"""A plan on the usual CAD layers, with a block for each kind of object and its facts as attributes."""
+"""A plan on the usual CAD layers, with a block for each kind of object."""
 
 import cmath
 import io
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import ezdxf
 import shapely
+from ezdxf.entities.dxfgfx import DXFGraphic
 from ezdxf.enums import TextEntityAlignment
 from ezdxf.filemanagement import new
 from ezdxf.layouts.blocklayout import BlockLayout
@@ -47,6 +48,10 @@ def literal(text: str) -> str:
     return re.sub(r"%(?=%)|(?<=%)%", "%%%", printable(text).replace("\\", "\\U+005C").replace("^", "^ "))
 
 
+def _carry(entity: DXFGraphic, **facts: object) -> None:
+    entity.set_xdata(APPLICATION, [(1000, f"{key}={value}") for key, value in facts.items() if value is not None])
+
+
 class _Sheet:
     """Draws in metres on a layout in other units."""
 
@@ -59,7 +64,7 @@ class _Sheet:
     def path(self, points: Iterable[complex], layer: str, closed: bool = True, **facts: object) -> None:
         line = self.layout.add_lwpolyline(map(self.at, points), close=closed, dxfattribs={"layer": layer})
         if facts:
-            line.set_xdata(APPLICATION, [(1000, f"{key}={value}") for key, value in facts.items() if value is not None])
+            _carry(line, **facts)
 
     def text(self, words: str, point: complex, layer: str, height: float = LETTERS, centred: bool = True) -> None:
         text = self.layout.add_text(literal(words), height=height * self.scale, dxfattribs={"layer": layer})
@@ -127,10 +132,8 @@ def _object(sheet: _Sheet, item: Item, block: str, layer: str) -> None:
     insert.add_attrib("ID", item.id, dxfattribs=shown).set_placement(
         sheet.at(centre), align=TextEntityAlignment.MIDDLE_CENTER
     )
-    facts = {"CATEGORY": item.category, "LABEL": item.label, "SHAPE": item.shape}
-    facts |= {"SIZE_M": " ".join(map(str, item.size)), "ELEVATION_M": str(item.pose.z)}
-    for tag, value in facts.items():
-        insert.add_attrib(tag, literal(value or ""), sheet.at(centre), shown | {"flags": 1})
+    insert.add_attrib("LABEL", literal(item.label or ""), sheet.at(centre), shown | {"flags": 1})
+    _carry(insert, category=literal(item.category), shape=item.shape, height=item.size[2], elevation=item.pose.z)
 
 
 def write(scene: Scene, files: Path) -> Exported:
@@ -158,7 +161,7 @@ def write(scene: Scene, files: Path) -> Exported:
             block.path(_ring(outline_of(item)), "0")
             for points, tone in symbol(item):
                 block.path(points.tolist(), "0", closed=tone != "line")
-            for tag in ("ID", "CATEGORY", "LABEL", "SHAPE", "SIZE_M", "ELEVATION_M"):
+            for tag in ("ID", "LABEL"):
                 block.layout.add_attdef(tag, (0, 0), dxfattribs={"height": LETTERS * scale, "flags": int(tag != "ID")})
         _object(sheet, item, blocks[look], "I-FURN")
         if item.pose and item.id in standing.clashing:

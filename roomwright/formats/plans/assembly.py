@@ -69,16 +69,16 @@ def _chosen(spaces: list[Space], wanted: str | None, notes: list[str]) -> Space:
 
 def _corners(polygon: Polygon, shift: complex) -> list[list[float]]:
     ring, slack = Polygon(polygon.exterior), 0.002
-    while len(ring.exterior.coords) > MOST_OUTLINE_POINTS:
-        ring, slack = ring.simplify(slack), 2 * slack
+    while len(ring.exterior.coords) > MOST_OUTLINE_POINTS + 1:
+        ring, slack = areas_of(ring.simplify(slack))[0], 2 * slack
     return [[round(x + shift.real, 6) + 0.0, round(y + shift.imag, 6) + 0.0] for x, y in ring.exterior.coords[:-1]]
 
 
 def tidied(floor: Polygon) -> Polygon:
     """A traced floor without needless corners, counter-clockwise from the south-west as a `size` room is."""
-    ring = shapely.orient_polygons(floor.simplify(0.003)).exterior.coords[:-1]
+    ring = areas_of(shapely.orient_polygons(floor.simplify(0.003)))[0].exterior.coords[:-1]
     first = min(range(len(ring)), key=lambda n: round(ring[n][0] + ring[n][1], 4))
-    return Polygon(ring[first:] + ring[:first], floor.interiors)
+    return Polygon(ring[first:] + ring[:first], list(floor.interiors))
 
 
 def _in_walls(opening: Opening, walls: list[Fact]) -> Iterator[tuple[int, float, float]]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 from shapely import LineString, Polygon
+from shapely.geometry.base import BaseGeometry
 
 from roomwright.errors import Refusal
 from roomwright.formats.pieces import areas_of
@@ -31,7 +32,7 @@ def line(*points: complex) -> LineString:
     return LineString(xy(np.array(points)))
 
 
-def _straight_runs(lines: shapely.Geometry) -> Array:
+def _straight_runs(lines: BaseGeometry) -> Array:
     """The ends of each straight stretch, as (n, 2) points."""
     runs = shapely.get_parts(shapely.line_merge(lines).simplify(2 * GRID))
     points, owner = shapely.get_coordinates(runs, return_index=True)
@@ -73,9 +74,7 @@ def _hit(tree: shapely.STRtree, point: complex, onward: complex) -> complex | No
     return point + onward * float(((points_of(met) - point) / onward).real.min()) if len(met) else None
 
 
-def enclosures(
-    lines: list[shapely.Geometry], symbols: shapely.Geometry | None = None, slack: float = 0.02
-) -> Enclosures:
+def enclosures(lines: list[BaseGeometry], symbols: BaseGeometry | None = None, slack: float = 0.02) -> Enclosures:
     """`symbols` are the doors and windows drawn, and `slack` is how far short of another a wall may stop."""
     if shapely.get_num_coordinates(lines).sum() > MOST_SEGMENTS:
         raise Refusal(
@@ -85,7 +84,7 @@ def enclosures(
     if not noded.length:
         return Enclosures([], [], [], [])
     runs = _straight_runs(noded)
-    tree = shapely.STRtree(shapely.linestrings(xy(runs)))
+    tree = shapely.STRtree(np.asarray(shapely.linestrings(xy(runs))))
     (loose, jambs), links, gaps = _ends(runs), [], []
     open_ends = list(jambs)
     for point, onward in loose:
@@ -120,6 +119,8 @@ def enclosures(
     )
     floors = [face.simplify(0.002) for face in faces if not face.buffer(-THICKEST_WALL / 2).is_empty]
     floors = [floor for floor in floors if not _is_frame(floor, floors)]
+    edges = shapely.MultiPolygon(floors).boundary
+    gaps = [gap for gap in gaps if line(*gap).centroid.distance(edges) < 0.01]
     inner = shapely.union_all([floor.buffer(-0.03) for floor in floors])
     stubs = [part for part in shapely.get_parts(noded.intersection(inner)) if part.length > 0.1]
     thick = areas_of(shapely.union_all(shapely.buffer(stubs, 0.03, cap_style="square", join_style="mitre")))
@@ -127,7 +128,7 @@ def enclosures(
 
 
 def _is_frame(floor: Polygon, floors: list[Polygon]) -> bool:
-    """Whether a face is only the paper between a building and a border, which has far more rooms' worth within it."""
+    """Whether a face is only the paper between a building and a border, and so holds every other face."""
     holes = [Polygon(ring) for ring in floor.interiors]
     within = [other for hole in holes for other in floors if hole.contains(other.representative_point())]
     return bool(within) and len(within) == len(floors) - 1 and sum(hole.area for hole in holes) > 0.12 * floor.area

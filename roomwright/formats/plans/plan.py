@@ -1,12 +1,19 @@
 """What an importer found in a file, in metres with +y north. Points are complex numbers."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from shapely import Polygon
 
 from roomwright.formats.units import Unit
 from roomwright.schemas.scene import Shape
+
+
+def shape_named(text: str | None, is_round: object = False) -> Shape:
+    """The shape that a file states, or else what it looks like."""
+    shapes: tuple[Shape, ...] = get_args(Shape)
+    usual: Shape = "round" if is_round else "box"
+    return next((shape for shape in shapes if shape == text), usual)
 
 
 class Options(NamedTuple):

@@ -6,25 +6,24 @@ import math
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import get_args
 from xml.etree.ElementTree import Element, ParseError
 
 import numpy as np
 import shapely
 from defusedxml import DefusedXmlException, ElementTree
 from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
 from roomwright.errors import Refusal
 from roomwright.formats.pieces import areas_of
 from roomwright.formats.plans.assembly import tidied
 from roomwright.formats.plans.enclosures import enclosures, line
 from roomwright.formats.plans.naming import category_in
-from roomwright.formats.plans.plan import Fixture, Opening, Options, Plan, Space, Thing
+from roomwright.formats.plans.plan import Fixture, Opening, Options, Plan, Space, Thing, shape_named
 from roomwright.formats.sh3d import PROPERTY
 from roomwright.geometry.lengths import heading_of
 from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.usable import category_of
-from roomwright.schemas.scene import Shape
 
 MOST_XML_BYTES = 20_000_000
 PIECES = ("pieceOfFurniture", "doorOrWindow", "light", "shelfUnit")
@@ -75,7 +74,7 @@ def _centre_line(wall: Element) -> shapely.LineString:
     return line(start, *(centre + (start - centre) * np.exp(1j * between)), end)
 
 
-def _masonry(walls: list[Element]) -> shapely.Geometry:
+def _masonry(walls: list[Element]) -> BaseGeometry:
     """The walls seen from above, with their corners filled."""
     lines = shapely.set_precision(np.array([_centre_line(wall) for wall in walls], object), 1e-6)
     halves = np.array([_number(wall, "thickness") / 200 for wall in walls])
@@ -157,7 +156,7 @@ def _add(piece: Element, level: str, plan: Plan) -> None:
     category = ours.get("category") or CATALOGUE.get(entry) or category_in(entry) or category_in(title) or title
     known = category_of(category)
     is_round = known and known.shape == "round" and math.isclose(width, depth, rel_tol=0.2)
-    shape = next((s for s in get_args(Shape) if s == ours.get("shape")), "round" if is_round else "box")
+    shape = shape_named(ours.get("shape"), is_round)
     name, centre, yaw = ours.get("id") or title.lower(), _point(piece), 180 - math.degrees(_number(piece, "angle", 0))
     z, label = _number(piece, "elevation", 0) / 100, title if title != name else None
     thing = Thing(name, category, (width, depth, height), centre, yaw, z, shape, label, level)

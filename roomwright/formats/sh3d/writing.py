@@ -3,7 +3,7 @@
 import io
 import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -60,17 +60,18 @@ def _model_files(model: Model) -> Iterator[tuple[str, bytes]]:
     yield from (("model.obj", "".join(shape).encode()), ("model.mtl", "".join(materials).encode()))
 
 
-def _icon(runs: list[tuple[Array, str]], size: complex, colour: Colour) -> bytes:
+def _icon(runs: Sequence[tuple[Array, str]], size: complex, colour: Colour) -> bytes:
     """The plan symbol as Sweet Home 3D shows a piece at angle 0: its front down."""
-    image = Image.new("P", (ICON, ICON))
-    image.putpalette([255, 255, 255, *colour, 60, 60, 60])
+    scale = (ICON - 1) / max(size.real, size.imag)
+    image = Image.new("P", (round(size.real * scale) + 1, round(size.imag * scale) + 1))
+    image.putpalette([0, 0, 0, *colour, 60, 60, 60, 250, 250, 250])
     draw = ImageDraw.Draw(image)
     for points, tone in runs:
-        pixels = (xy(size / 2 - points.conj()) * (ICON - 1) / max(size.real, size.imag)).ravel().tolist()
+        pixels = (xy(size / 2 - points.conj()) * scale).ravel().tolist()
         if tone == "line":
             draw.line(pixels, 2)
         else:
-            draw.polygon(pixels, int(tone != "light"), 2)
+            draw.polygon(pixels, 3 if tone == "light" else 1, 2)
     image.save(file := io.BytesIO(), "PNG", transparency=0, compress_level=1)
     return file.getvalue()
 
@@ -111,6 +112,7 @@ def _piece(body: Body, door: Door | None, folder: int) -> Element:
     _properties(piece, id=body.name, role=body.role)
     if body.item:
         _properties(piece, category=body.item.category, shape=body.item.shape)
+        piece.set("planIcon", fields["icon"])
         piece.set("backFaceShown", str(bool(body.item.mesh)).lower())
     return piece
 

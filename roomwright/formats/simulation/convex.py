@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -15,7 +15,9 @@ from roomwright.catalog.solids import Solid
 from roomwright.formats.pieces import Model, fused
 
 THINNEST = 0.002
-TRIM = 0.06  # handles and knobs up to this size need no collider
+TRIM = 0.06  # a part this slim is a box, and one this small is a knob
+SKIN = np.array([0.025, 0.025, 1e-6])
+BOXLIKE = 0.85
 CELLS = 14
 SAMPLES = 20_000
 CORNERS = np.array(list(product((0, 1), repeat=3)))
@@ -49,21 +51,30 @@ def hull(points: Floats) -> tuple[Convex, float] | None:
     return Convex(points[found.vertices], points.min(0), points.max(0), faces), found.volume
 
 
+def _shell(part: Solid, low: Floats, high: Floats) -> list[Convex]:
+    extent = sorted((high - low).tolist())
+    bulk, box = extent[0] * extent[1] * extent[2], [cuboid(low, np.maximum(high, low + THINNEST))]
+    if extent[1] < TRIM:
+        return box
+    volume = np.linalg.det((part.vertices - low)[part.faces]).sum() / 6
+    if volume > BOXLIKE * bulk or not (found := hull(part.vertices)):
+        return box
+    return boxes_over(part, CELLS // 2) if found[1] - volume > max(0.02, 0.4 * found[1]) else [found[0]]
+
+
 def convex_parts(model: Model) -> list[Convex]:
-    """A box or hull for each closed part that is nearly one, and a few boxes for each that is hollow or bent."""
+    """A box or hull for each closed part that is nearly one, and a few boxes for each that is hollow or bent.
+
+    Knobs, and fronts that lie within `SKIN` of the sides of a larger box, need none.
+    """
+    lows, highs = np.array([(part.vertices.min(0), part.vertices.max(0)) for part in model]).swapaxes(0, 1)
+    is_needless = ((highs - lows).max(1) < TRIM) & (lows[:, 2] > THINNEST) & (highs[:, 2] < highs[:, 2].max())
     shapes = []
-    for part in model:
-        low, high = part.vertices.min(0), part.vertices.max(0)
-        extent = high - low
-        if len(model) > 1 and extent.max() < TRIM and low[2] > THINNEST:
-            continue
-        volume = np.linalg.det((part.vertices - low)[part.faces]).sum() / 6
-        if volume > 0.9 * extent.prod() or np.sort(extent)[1] < TRIM / 2 or not (found := hull(part.vertices)):
-            shapes.append(cuboid(low, np.maximum(high, low + THINNEST)))
-        elif found[1] - volume > max(0.02, 0.4 * found[1]):
-            shapes += boxes_over(part, CELLS // 2)
-        else:
-            shapes.append(found[0])
+    for number in np.argsort(-(highs - lows).prod(1), kind="stable").tolist():
+        if not is_needless[number]:
+            shapes += (shell := _shell(model[number], lows[number], highs[number]))
+            if len(shell) == 1 and shell[0].faces is None:
+                is_needless |= ((lows >= lows[number] - SKIN) & (highs <= highs[number] + SKIN)).all(1)
     return shapes
 
 
@@ -71,10 +82,8 @@ def boxes_over(solid: Solid, cells: int = CELLS) -> list[Convex]:
     """Boxes that cover any mesh, open or closed: runs of the grid cells that it fills, drawn tight."""
     triangles, random = solid.vertices[solid.faces], np.random.default_rng(0)
     areas = np.linalg.norm(np.cross(*np.diff(triangles, axis=1).swapaxes(0, 1)), axis=1) + 1e-18
-    chosen, weights = (
-        random.choice(len(areas), SAMPLES * cells // CELLS, p=areas / areas.sum()),
-        random.dirichlet((1, 1, 1), SAMPLES * cells // CELLS),
-    )
+    count = SAMPLES * cells**2 // CELLS**2
+    chosen, weights = random.choice(len(areas), count, p=areas / areas.sum()), random.dirichlet((1, 1, 1), count)
     points = np.concatenate([solid.vertices, np.einsum("nc,ncx->nx", weights, triangles[chosen])])
     low, step = points.min(0), np.maximum(np.ptp(points, axis=0), THINNEST) / (cells - 1e-6)
     where = tuple(((points - low) / step).astype(int).T)
@@ -94,7 +103,7 @@ def _runs(filled: NDArray[np.bool_]) -> Iterator[tuple[slice, ...]]:
     left = filled.copy()
     for start in np.argwhere(filled).tolist():
         if left[tuple(start)]:
-            run = [slice(first, first + 1) for first in start]
+            run: list[Any] = [slice(first, first + 1) for first in start]
             for axis in range(3):
                 while (end := run[axis].stop) < len(left) and left[(*run[:axis], end, *run[axis + 1 :])].all():
                     run[axis] = slice(start[axis], end + 1)
@@ -111,7 +120,7 @@ def prism_parts(prism: Solid) -> list[Convex]:
     count = len(prism.vertices) // 2
     base = prism.faces[(prism.faces < count).all(1)]
     area = shapely.area(shapely.polygons(prism.vertices[base][..., :2])).sum()
-    is_convex = shapely.multipoints(prism.vertices[:count, :2]).convex_hull.area < area * 1.0001
+    is_convex = shapely.MultiPoint(prism.vertices[:count, :2]).convex_hull.area < area * 1.0001
     columns = [prism.vertices] if is_convex else prism.vertices[np.hstack([base, base + count])]
     return [found[0] for column in columns if (found := hull(column))]
 

@@ -9,10 +9,10 @@ import numpy as np
 import shapely
 from PIL import Image
 from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
 from roomwright.formats.footprints import floor_of
 from roomwright.formats.pieces import areas_of
-from roomwright.formats.standing import standing_of
 from roomwright.formats.walls import THICKNESS
 from roomwright.geometry.lengths import yaw_of
 from roomwright.layout.room import fixed_facts, low_ceilings, strip_before
@@ -20,7 +20,7 @@ from roomwright.relations.demands import FLAT_HEIGHT
 from roomwright.schemas.scene import Pose, Scene
 
 HEADROOM = 1.8
-CELL, MOST_CELLS = 0.05, 1500
+CELL, MOST_CELLS = 0.05, 1100
 FREE, UNKNOWN, OCCUPIED = 254, 205, 0
 DOOR_REACH = 0.2  # half the width of the narrowest robot that should get from its start to a door
 
@@ -34,7 +34,7 @@ class Spawn(NamedTuple):
         return f"spawn is at ({self.pose.x:.2f}, {self.pose.y:.2f}), with {self.radius:.2f} m free all round."
 
 
-def free_floor(scene: Scene) -> shapely.Geometry:
+def free_floor(scene: Scene) -> BaseGeometry:
     room = scene.room
     taken = [
         floor_of(item)
@@ -63,7 +63,7 @@ def spawn_of(scene: Scene) -> Spawn | None:
     return Spawn(pose, math.floor(1000 * free.boundary.distance(shapely.Point(pose.x, pose.y))) / 1000)
 
 
-def map_files(scene: Scene, stem: str) -> dict[str, bytes]:
+def map_files(scene: Scene, stem: str, verdict: str) -> dict[str, bytes]:
     """The image and its description, by file name. A cell is free only if nothing touches it."""
     floor, facts = Polygon(scene.room.outline), fixed_facts(scene.room)
     building = floor.buffer(THICKNESS, join_style="mitre", mitre_limit=3)
@@ -82,6 +82,6 @@ def map_files(scene: Scene, stem: str) -> dict[str, bytes]:
         image, "PPM"
     )
     fields = {"image": f"{stem}.pgm", "resolution": round(cell, 6), "origin": [left, bottom, 0.0], "negate": 0}
-    fields |= {"occupied_thresh": 0.65, "free_thresh": 0.196, "layout": standing_of(scene).label}
+    fields |= {"occupied_thresh": 0.65, "free_thresh": 0.196, "layout": verdict}
     description = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
     return {f"{stem}.pgm": image.getvalue(), f"{stem}.yaml": description.encode()}

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 from shapely import affinity
+from shapely.geometry.base import BaseGeometry
 
 from roomwright.catalog.curves import Floats
 from roomwright.errors import listed
@@ -86,14 +87,14 @@ def _carve(host: Rigid, guest: Rigid) -> bool:
     return is_cut
 
 
-def _faces_at(rigid: Rigid, height: float) -> Iterator[shapely.Geometry]:
+def _faces_at(rigid: Rigid, height: float) -> Iterator[BaseGeometry]:
     """Where the body's shapes begin or end at a height in the room, seen from above."""
     (xx, xy, _, x), (yx, yy, _, y) = rigid.body.matrix[:2]
     level = height - rigid.body.pose.z
     for shape in rigid.shapes:
         if min(abs(shape.low[2] - level), abs(shape.high[2] - level)) <= RESTING:
             touching = shape.vertices[abs(shape.vertices[:, 2] - level) <= RESTING, :2]
-            yield affinity.affine_transform(shapely.multipoints(touching).convex_hull, (xx, xy, yx, yy, x, y))
+            yield affinity.affine_transform(shapely.MultiPoint(touching).convex_hull, (xx, xy, yx, yy, x, y))
 
 
 def _balance(rigid: Rigid, neighbours: list[Rigid]) -> Floats | None:
@@ -124,7 +125,6 @@ def rigid_bodies(scene: Scene, files: Path, standing: Standing) -> tuple[list[Ri
     obstacles = {obstacle.id: shapely.Polygon(obstacle.outline) for obstacle in scene.room.obstacles}
     floors = [floor_of(rigid.body.item) if rigid.body.item else obstacles[rigid.body.name] for rigid in solids]
     tree, room = shapely.STRtree(floors), shapely.Polygon(scene.room.outline).buffer(RESTING, join_style="mitre")
-    # Catalogue meshes may fill the corners that a rounded footprint leaves, so neighbours are found by their boxes.
     near = [sorted(set(tree.query(floor).tolist()) - {number}) for number, floor in enumerate(floors)]
     cut, stuck = [], set(standing.clashing)
     for number in sorted(range(len(solids)), key=lambda number: -floors[number].area):
