@@ -5,8 +5,7 @@ INSTALLED := .venv/installed
 .PHONY: demo test lint
 
 demo: $(INSTALLED)
-	$(BIN)/python examples/design_demo.py out
-	$(BIN)/python examples/reconstruct_demo.py out
+	$(BIN)/roomwright demo out
 
 test: $(INSTALLED)-dev
 	$(BIN)/pytest -q

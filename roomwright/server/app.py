@@ -1,37 +1,31 @@
-"""The MCP server: binds the tools to requests, on worker threads, with progress and cancellation."""
+"""The MCP server: what it lists, and how each request reaches the tools."""
 
-import base64
-import importlib
-import json
-import logging
-import threading
-import time
-from collections.abc import Mapping
-from functools import cache
+import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
 import anyio
 from mcp import MCPError, types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from roomwright.errors import Refusal
 from roomwright.server import resources, viewer
+from roomwright.server.calls import Calls, Context, Lane, Outcome
 from roomwright.server.guidance import INSTRUCTIONS, design_prompt
-from roomwright.tools import TOOLS, Picture, Reply, Workspace, call
-from roomwright.tools.registry import Tool
+from roomwright.server.loading import SOLVER, BackgroundLoader
+from roomwright.tools import Workspace
+from roomwright.tools.registry import Tool, in_order
 
-Context = ServerRequestContext[Any]
-SECONDS_BETWEEN_REPORTS = 0.5
 PROMPT = types.Prompt(
     name="design_room",
     description="Design a room from a request: build units, place them, imagine, revise, optimise.",
     arguments=[types.PromptArgument(name="request", description="The room and what should be in it", required=True)],
 )
-
-logger = logging.getLogger(__name__)
+MOST_COMPLETIONS = 100
+# An edit gives up the interpreter dozens of times, and by default a solve may keep it for 5 ms each time.
+SECONDS_BETWEEN_SWITCHES = 0.0005
 
 
 def _listing(name: str, tool: Tool) -> types.Tool:
@@ -49,52 +43,28 @@ def _listing(name: str, tool: Tool) -> types.Tool:
     )
 
 
-def _result(outcome: Reply | Picture) -> types.CallToolResult:
-    if isinstance(outcome, Picture):
-        image = types.ImageContent(data=base64.b64encode(outcome.png).decode(), mime_type="image/png")
-        return types.CallToolResult(content=[image, types.TextContent(text=outcome.caption)])
-    text = json.dumps(outcome, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-    return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=json.loads(text))
+def build_server(
+    workspace: Workspace | Callable[[Context], Workspace],
+    instructions: str = INSTRUCTIONS,
+    loader: BackgroundLoader | None = None,
+) -> Server[Any]:
+    """`workspace` is everyone's, or a function that finds the caller's."""
+    calls = Calls(loader or BackgroundLoader())
 
+    def workspace_of(context: Context) -> Workspace:
+        return workspace if isinstance(workspace, Workspace) else workspace(context)
 
-def _run(workspace: Workspace, context: Context, name: str, arguments: Mapping[str, Any]) -> types.CallToolResult:
-    """Runs on a worker thread, which learns of a cancellation only by asking."""
-    reported, furthest = time.monotonic(), 0.0
+    async def answer(lane: Lane, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        try:
+            return await calls.in_lane(lane, function, *arguments)
+        except Refusal as refusal:
+            raise MCPError(types.INVALID_PARAMS, str(refusal)) from None
 
-    def progress(fraction: float, message: str) -> None:
-        nonlocal reported, furthest
-        anyio.from_thread.check_cancelled()
-        if fraction > furthest and time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
-            reported, furthest = time.monotonic(), fraction
-            anyio.from_thread.run(context.session.report_progress, fraction, 1.0, message)
-
-    try:
-        result = _result(call(workspace.watched(progress), name, arguments))
-        if name in viewer.TOOL_META:
-            result.meta = viewer.result_meta(workspace, arguments)
-        return result
-    except Refusal as refusal:
-        text = str(refusal)
-    except Exception as error:
-        logger.exception("%s failed", name)
-        text = f"{name} failed inside Roomwright ({type(error).__name__}). The server's log has the details."
-    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-
-
-@cache
-def _load_solver_in_background() -> None:
-    """Torch takes seconds to import, which an agent's first few calls can hide."""
-    threading.Thread(target=importlib.import_module, args=["roomwright.solvers.solve"]).start()
-
-
-def build_server(workspace: Workspace) -> Server[Any]:
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listing(name, tool) for name, tool in TOOLS.items()])
+        return types.ListToolsResult(tools=[_listing(name, tool) for name, tool in in_order().items()])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        result = await anyio.to_thread.run_sync(_run, workspace, context, params.name, params.arguments or {})
-        _load_solver_in_background()
-        return result
+        return await calls.tool(workspace_of(context), context, params.name, params.arguments or {})
 
     async def list_prompts(context: Context, params: object) -> types.ListPromptsResult:
         return types.ListPromptsResult(prompts=[PROMPT])
@@ -106,21 +76,26 @@ def build_server(workspace: Workspace) -> Server[Any]:
         return types.GetPromptResult(messages=[message])
 
     async def list_resources(context: Context, params: object) -> types.ListResourcesResult:
-        return types.ListResourcesResult(resources=await anyio.to_thread.run_sync(resources.listing, workspace))
+        return types.ListResourcesResult(resources=await answer("quick", resources.listing, workspace_of(context)))
 
     async def list_templates(context: Context, params: object) -> types.ListResourceTemplatesResult:
         return types.ListResourceTemplatesResult(resource_templates=resources.TEMPLATES)
 
     async def read_resource(context: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        try:
-            return await anyio.to_thread.run_sync(resources.read, workspace, str(params.uri))
-        except Refusal as refusal:
-            raise MCPError(types.INVALID_PARAMS, str(refusal)) from None
+        return await answer("slow", resources.read, workspace_of(context), str(params.uri))
+
+    async def complete(context: Context, params: types.CompleteRequestParams) -> types.CompleteResult:
+        scenes = await answer("quick", workspace_of(context).store.heads) if params.argument.name == "scene" else {}
+        names = [name for name in scenes if name.lower().startswith(params.argument.value.lower())]
+        values = names[:MOST_COMPLETIONS]
+        return types.CompleteResult(completion=types.Completion(values=values, has_more=values != names))
 
     server = Server(
         "roomwright",
         version=version("roomwright"),
-        instructions=INSTRUCTIONS,
+        instructions=instructions,
+        # No tool mirrors an argument in a header. Told nothing, the library lists every tool on each HTTP call.
+        get_tool_input_schema=lambda name: None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,
@@ -128,15 +103,22 @@ def build_server(workspace: Workspace) -> Server[Any]:
         on_list_resources=list_resources,
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
+        on_completion=complete,
     )
     server.extensions[viewer.EXTENSION] = {}
     return server
 
 
 def serve_stdio(workspace: Workspace) -> None:
+    loader = BackgroundLoader(SOLVER)
+
     async def serve() -> None:
-        server = build_server(workspace)
+        server = build_server(workspace, loader=loader)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    anyio.run(serve)
+    sys.setswitchinterval(SECONDS_BETWEEN_SWITCHES)
+    try:
+        anyio.run(serve)
+    finally:
+        loader.finish()

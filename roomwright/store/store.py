@@ -1,30 +1,25 @@
 """Every revision of every scene, in one SQLite file, beside a folder of files named by their content."""
 
+import copy
 import hashlib
 import os
 import sqlite3
 import threading
 import uuid
-import weakref
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
+
+from pydantic import ValidationError
 
 from roomwright.errors import Refusal, nearest
-from roomwright.schemas.scene import FORMAT_VERSION, Scene
+from roomwright.schemas.scene import Scene
+from roomwright.store.database import Database
 
-TABLE = """
-CREATE TABLE IF NOT EXISTS revisions (
-    scene TEXT COLLATE NOCASE NOT NULL,
-    number INTEGER NOT NULL,
-    note TEXT NOT NULL,
-    saved TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
-    body BLOB NOT NULL,
-    PRIMARY KEY (scene, number)
-)
-"""
+DIGEST_LENGTH = 24
+CACHED_BYTES = 4_000_000  # of JSON, which takes about 15 times as much once parsed
 
 
 class Revision(NamedTuple):
@@ -38,77 +33,112 @@ class Entry(NamedTuple):
     saved: str
 
 
+class _Recent:
+    """The last revision parsed of each recent scene. Revisions never change, so none can be stale."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[Revision, int]] = {}
+        self._lock, self._bytes = threading.Lock(), 0
+
+    def get(self, name: str, number: int) -> Revision | None:
+        kept = self._kept.get(name.lower())
+        return kept[0] if kept and kept[0].number == number else None
+
+    def keep(self, revision: Revision, size: int) -> None:
+        with self._lock:
+            self._bytes += size - self._kept.pop(revision.scene.name.lower(), (None, 0))[1]
+            while self._kept and self._bytes > CACHED_BYTES:
+                self._bytes -= self._kept.pop(next(iter(self._kept)))[1]
+            self._kept[revision.scene.name.lower()] = revision, size
+
+
+def _heads(db: sqlite3.Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT scene, max(number) FROM revisions GROUP BY scene ORDER BY max(rowid) DESC"))
+
+
+def _head(db: sqlite3.Connection, name: str) -> int:
+    return db.execute("SELECT max(number) FROM revisions WHERE scene = ?", (name,)).fetchone()[0] or 0
+
+
+def _read_back(text: bytes) -> Scene:
+    """Edits copy records unchecked, and a revision that could not be loaded would end its scene's life."""
+    try:
+        return Scene.model_validate_json(text)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors(include_url=False))
+        raise Refusal("Nothing was stored, because the scene would not be valid:", *faults) from None
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Two connections, so that reading never waits for an edit.
+        self._writer, self._reader = Database(folder / "scenes.db"), Database(folder / "scenes.db")
+        self._recent = _Recent()
+        self._before_storing: Callable[[], None] = lambda: None
         self.files = folder / "files"
-        self.files.mkdir(parents=True, exist_ok=True)
-        self._lock = threading.RLock()
-        self._db = sqlite3.connect(folder / "scenes.db", timeout=30, isolation_level=None, check_same_thread=False)
-        weakref.finalize(self, self._db.close)
-        with self._guarded() as db:
-            (version,) = db.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise Refusal(
-                    f"The workspace has format {version}; this Roomwright reads {FORMAT_VERSION}. Upgrade it."
-                )
-            db.execute("PRAGMA synchronous = FULL")
-            if not version:
-                db.execute("PRAGMA journal_mode = WAL")
-                db.execute(TABLE)
-                db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self.files.mkdir(exist_ok=True)
 
-    @contextmanager
-    def _guarded(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            try:
-                with self._db:
-                    yield self._db
-            except sqlite3.DatabaseError as error:
-                raise Refusal(f"The workspace could not be used, and nothing was changed: {error}.") from error
+    def watched(self, before_storing: Callable[[], None]) -> "Store":
+        """The same store for one call, which `before_storing` can still cancel, by raising."""
+        store = copy.copy(self)
+        store._before_storing = before_storing
+        return store
 
-    def _find(self, name: str, number: int | None = None) -> Revision | None:
-        query = "SELECT body, number FROM revisions WHERE scene = ? AND number <= ? ORDER BY number DESC LIMIT 1"
-        row = self._db.execute(query, (name, number or 2**62)).fetchone()
-        return Revision(Scene.model_validate_json(zlib.decompress(row[0])), row[1]) if row else None
+    def exclusive(self) -> AbstractContextManager[object]:
+        """Holds off every other writer, in any process. Not for use round `put`."""
+        return self._writer.transaction(write=True)
 
-    def _heads(self) -> dict[str, int]:
-        return dict(
-            self._db.execute("SELECT scene, max(number) FROM revisions GROUP BY scene ORDER BY max(rowid) DESC")
-        )
+    def _revision(self, db: sqlite3.Connection, name: str, number: int) -> Revision:
+        if revision := self._recent.get(name, number):
+            return revision
+        (body,) = db.execute("SELECT body FROM revisions WHERE scene = ? AND number = ?", (name, number)).fetchone()
+        try:
+            revision = Revision(Scene.model_validate_json(text := zlib.decompress(body)), number)
+        except (zlib.error, ValidationError):
+            raise Refusal(f"Revision {number} of {name} is damaged. Other revisions and scenes are not.") from None
+        self._recent.keep(revision, len(text))
+        return revision
 
     def _missing(self, name: str) -> Refusal:
-        return Refusal(f"scene: there is no scene {name!r}. {nearest(name, self._heads())}")
+        return Refusal(f"scene: there is no scene {name[:70]!r}. {nearest(name, self.heads())}")
 
     def heads(self) -> dict[str, int]:
         """Each scene's newest revision, the most recently changed first."""
-        with self._guarded():
-            return self._heads()
+        with self._reader.transaction() as db:
+            return _heads(db)
 
     def load(self, name: str, number: int | None = None) -> Revision:
-        with self._guarded():
-            if not (found := self._find(name, number)):
-                raise self._missing(name)
-        if number is not None and found.number != number:
-            raise Refusal(f"revision: {name} has revisions 1 to {found.number}, not {number}.")
-        return found
+        with self._reader.transaction() as db:
+            if head := _head(db, name):
+                if number is not None and not 1 <= number <= head:
+                    raise Refusal(f"revision: {name} has revisions 1 to {head}, not {number}.")
+                return self._revision(db, name, number or head)
+        raise self._missing(name)
 
     def history(self, name: str) -> list[Entry]:
-        with self._guarded() as db:
+        with self._reader.transaction() as db:
             query = "SELECT number, note, saved FROM revisions WHERE scene = ? ORDER BY number DESC"
             return [Entry(*row) for row in db.execute(query, (name,))]
 
+    def texts(self) -> Iterator[bytes]:
+        """The JSON of every revision of every scene."""
+        with self._reader.transaction() as db:
+            yield from (zlib.decompress(body) for (body,) in db.execute("SELECT body FROM revisions"))
+
     def put(self, name: str, note: str, make: Callable[[Scene | None], Scene]) -> tuple[Scene | None, Revision]:
         """Replace a scene, or its absence, by `make` of it, atomically. Returns what was there and what is now."""
-        with self._guarded() as db:
-            db.execute("BEGIN IMMEDIATE")
-            before, number = self._find(name) or (None, 0)
-            after = make(before)
-            if after != before:
-                number += 1
-                body = zlib.compress(after.model_dump_json(exclude_none=True).encode(), 1)
-                insert = "INSERT INTO revisions (scene, number, note, body) VALUES (?, ?, ?, ?)"
-                db.execute(insert, (after.name, number, note, body))
-            return before, Revision(after, number)
+        with self._writer.transaction(write=True) as db:
+            before = self._revision(db, name, number).scene if (number := _head(db, name)) else None
+            if (after := make(before)) == before:
+                return before, Revision(after, number)
+            text = after.model_dump_json(exclude_none=True).encode()
+            stored = Revision(_read_back(text), number + 1)
+            self._before_storing()
+            insert = "INSERT INTO revisions (scene, number, note, body) VALUES (?, ?, ?, ?)"
+            db.execute(insert, (after.name, stored.number, note, zlib.compress(text, 1)))
+        self._recent.keep(stored, len(text))
+        return before, Revision(after, stored.number)
 
     def change(self, name: str, note: str, edit: Callable[[Scene], Scene]) -> tuple[Scene, Revision]:
         """`put` for a scene that must exist."""
@@ -124,19 +154,34 @@ class Store:
 
     def keep_file(self, data: bytes, suffix: str) -> Path:
         """Store bytes under a name made from them. `suffix` includes its dot."""
-        path = self.files / f"{hashlib.sha256(data).hexdigest()[:24]}{suffix}"
-        if not path.exists():
+        path = self.files / f"{hashlib.sha256(data).hexdigest()[:DIGEST_LENGTH]}{suffix}"
+        try:
+            os.utime(path)  # in use again, so not old enough to clear out
+        except FileNotFoundError:
             write_atomically(path, data)
         return path
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only once it is whole and on the disk."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+    if os.name == "posix":  # a revision may name this file next, so its name too must survive a power cut
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)

@@ -1,9 +1,12 @@
 """Turns a typed function into a tool: strict arguments, readable refusals and a schema that every host accepts."""
 
 import inspect
+import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, wraps
+from pathlib import PurePath
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ValidationError, create_model
@@ -24,6 +27,12 @@ class Picture(NamedTuple):
 P = ParamSpec("P")
 Result = TypeVar("Result", Reply, Picture)
 SCHEMA_KEYS = ("type", "description", "enum", "required", "minItems", "maxItems")
+DEEPEST = 12  # no argument nests half as far
+WORKFLOW = (
+    *("create_scene", "search_catalog", "add_objects", "create_unit", "add_relation", "check_collisions"),
+    *("edit_scene", "edit_room", "optimize_layout", "inspect_scene", "render_scene", "scene_history"),
+    *("export_scene", "import_scene", "import_scan", "reconstruct_group"),
+)
 
 
 @dataclass
@@ -52,13 +61,26 @@ class Tool:
 
     def __call__(self, workspace: Workspace, arguments: Mapping[str, Any]) -> Reply | Picture:
         try:
-            valid = self.arguments.model_validate(_without_nulls(arguments))
+            valid = self.arguments.model_validate(_without_nulls(self._unquoted(arguments)))
         except ValidationError as error:
             raise Refusal(*explain(error, self.schema)) from None
         try:
             return self.function(workspace, **dict(valid))
         except OSError as error:
-            raise Refusal(f"A file could not be used: {error.strerror}: {error.filename}.") from error
+            if not error.errno:  # a library's own, whose words may quote the file
+                raise Refusal("A file could not be used: it is damaged, or not of the kind expected.") from error
+            where = f" ({error.filename})" * bool(error.filename)
+            raise Refusal(f"A file could not be used: {error.strerror}{where}.") from error
+
+    def _unquoted(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Some hosts send a list or an object as a string of JSON."""
+        plain = dict(arguments)
+        for name, value in arguments.items():
+            if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+                with suppress(KeyError, ValueError, RecursionError):
+                    if self.schema["properties"][name]["type"] in ("array", "object"):
+                        plain[name] = json.loads(value)
+        return plain
 
 
 TOOLS: dict[str, Tool] = {}
@@ -81,17 +103,30 @@ def tool(
     return register
 
 
-def call(workspace: Workspace, name: str, arguments: Mapping[str, Any]) -> Reply | Picture:
+def in_order() -> dict[str, Tool]:
+    """The tools in the order that a designer meets them."""
+    return {name: TOOLS[name] for name in (*WORKFLOW, *TOOLS)}
+
+
+def tool_named(name: str) -> Tool:
     if name not in TOOLS:
-        raise Refusal(f"There is no tool {name!r}. {nearest(name, TOOLS)}")
-    return TOOLS[name](workspace, arguments)
+        raise Refusal(f"There is no tool {name[:70]!r}. {nearest(name[:70], TOOLS)}")
+    return TOOLS[name]
 
 
-def _without_nulls(value: Any) -> Any:
-    """Some hosts send null for every argument that the model left out."""
+def call(workspace: Workspace, name: str, arguments: Mapping[str, Any]) -> Reply | Picture:
+    return tool_named(name)(workspace, arguments)
+
+
+def _without_nulls(value: Any, depth: int = 0) -> Any:
+    """Some hosts send null for every argument that the model left out. Python callers give paths as paths."""
+    if depth > DEEPEST:
+        raise Refusal(f"arguments: they nest more than {DEEPEST} deep.")
+    if isinstance(value, list):
+        return [_without_nulls(item, depth + 1) for item in value]
     if isinstance(value, Mapping):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+        return {key: _without_nulls(item, depth + 1) for key, item in value.items() if item is not None}
+    return str(value) if isinstance(value, PurePath) else value
 
 
 def _portable(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

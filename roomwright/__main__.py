@@ -1,0 +1,5 @@
+"""`python -m roomwright`."""
+
+from roomwright.cli import main
+
+main()

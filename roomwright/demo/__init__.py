@@ -1,0 +1,1 @@
+"""`roomwright demo`: the real server, driven through an MCP client."""
