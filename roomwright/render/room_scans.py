@@ -13,8 +13,8 @@ from roomwright.scans.frame import Array
 from roomwright.schemas.scan import RoomScan
 
 PANEL, MARGIN, HEADING = 400, 30, 22  # points
-POINT_SPACING = 0.02
-LOOSE = (205, 207, 212)
+POINT_SPACING = 0.026
+LOOSE = (240, 242, 246)
 # Right, up and towards the viewer, for one who looks down on the room from the south-west.
 _SWING, _DIP = math.radians(25), math.radians(42)
 OBLIQUE = np.array([[1, 0, 0], [0, math.sin(_DIP), math.cos(_DIP)], [0, -math.cos(_DIP), math.sin(_DIP)]]) @ np.array(

@@ -1,7 +1,6 @@
 """The tool that finds a room and its furniture in a scan."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -40,12 +39,6 @@ class Correction:
     revision: int | None
 
 
-def scan_path(workspace: Workspace, path: str) -> Path:
-    """A scan file, or a folder of depth frames, in an allowed folder."""
-    resolved = workspace._confined(path, [workspace.exports, workspace.store.files])
-    return resolved if resolved.is_dir() else workspace.readable(path)
-
-
 @tool()
 def import_scan(
     workspace: Workspace,
@@ -66,14 +59,14 @@ def import_scan(
     scene: Id | None = None,
     page: Ordinal = 1,
 ) -> Reply:
-    """Find the outline, furniture and groups of copies in a room scan (PLY, OBJ, GLB, PCD, XYZ, LAS, E57 or an RGB-D
-    folder), with a numbered picture. Up and units are worked out or asked for. rescan_of: an earlier scan to group with.
+    """Find the outline, furniture and groups of copies in a room scan (PLY, OBJ, GLB, PCD, XYZ, LAS, E57, RGB-D folder)
+    and draw them numbered. Up and units are worked out or asked for. rescan_of: an earlier scan to group with.
 
-    To correct, name the scan and give one of: crop [x0, y0, x1, y1] (or with z0, z1) makes that box's points an
-    instance; split one in two; merge; remove; group these and no others; revision restores.
+    To correct, give scan and one of: crop [x0, y0, x1, y1] (that box becomes an instance), split (in two), merge,
+    remove, group (just these), revision (restore).
     scene makes a scene of posed boxes; reconstruct_group with a group and that scene gives them meshes.
 
-    Example: {"path": "lounge.ply", "scan": "lounge"}, then {"scan": "lounge", "merge": ["3", "4"], "scene": "lounge"}
+    Example: {"path": "lounge.ply", "scan": "lounge", "scene": "lounge"}
     """
     correction = Correction(crop, split, merge, remove, group, revision)
     corrections = [name for name, value in vars(correction).items() if value]

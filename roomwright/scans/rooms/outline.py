@@ -5,6 +5,7 @@ scanned floor and ceiling for the least boundary that no wall was seen on, which
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -178,7 +179,7 @@ def room_plan(surface: Surface, top: float) -> Plan:
     sides: dict[tuple[float, ...], list[int]] = {}
     for number, polygon in enumerate(cells):
         ring = [tuple(corner) for corner in shapely.get_coordinates(polygon).tolist()]
-        for start, end in zip(ring, ring[1:], strict=False):
+        for start, end in pairwise(ring):
             sides.setdefault(min(start, end) + max(start, end), []).append(number)
     borders: dict[tuple[int, int], float] = {}
     passages = [(0, 0)]

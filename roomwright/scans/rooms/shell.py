@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -60,7 +61,7 @@ def _ceiling(surface: Surface) -> float | None:
 def _on_sheet(places: Array, offsets: Array, sheet_places: Array, sheet_offsets: Array) -> Mask:
     """Which points lie on or beyond a floor, wall or ceiling, which real scans show slightly warped.
 
-    Offsets are distances into the room from its plane, and places are in the plane. The sheet is a sample of its surface.
+    Offsets are distances into the room from its plane, and places are in the plane. The sheet is a sample of it.
     """
     on, near = offsets < -MOST_WARP, np.flatnonzero(np.abs(offsets) < 2 * MOST_WARP)
     if len(sheet_places) < 30 or not len(near):
@@ -88,7 +89,7 @@ def _is_building(points: Array, surface: Surface, plan: Plan, height: float | No
     building[~building] = ~shapely.contains_xy(room, *points[~building, :2].T)
     for ring in (room.exterior, *room.interiors):
         corners = shapely.get_coordinates(ring)
-        for start, end in zip(corners, corners[1:], strict=False):
+        for start, end in pairwise(corners):
             along, length = unit(end - start), np.linalg.norm(end - start)
             axes, left = np.array([[*along, 0], [0, 0, 1], [-along[1], along[0], 0]]).T, np.flatnonzero(~building)
             local, sample = ((some - (*start, 0)) @ axes for some in (points[left], surface.points))

@@ -22,7 +22,7 @@ from roomwright.tools.editing import count, reply
 from roomwright.tools.history import store_as
 from roomwright.tools.jobs import Job, as_job
 from roomwright.tools.registry import Reply
-from roomwright.tools.scanning import Correction, Reading, scan_path
+from roomwright.tools.scanning import Correction, Reading
 from roomwright.tools.surveying.correcting import corrected
 from roomwright.tools.surveying.staging import scene_of
 from roomwright.tools.workspace import Workspace
@@ -85,11 +85,12 @@ def _reply(
     ]
     gone = {found.number for found in before.instances} - {found.number for found in scan.instances} if before else ()
     whole = not before and page == 1
-    own_groups = sum(group[0].rpartition("_")[0] == scan.name for group in scan.groups)
+    own_groups = [group for group in scan.groups if group[0].rpartition("_")[0] == scan.name]
+    counts = {"wall": room.outline, "open door": room.doors, "instance": scan.instances, "group": own_groups}
     summary = (
-        f"Scan {scan.name}: {Polygon(room.outline).area:.1f} m2, {room.height:.2f} m high, {count(len(room.outline), 'wall')}, "
-        f"{count(len(room.doors), 'open door')}, {count(len(scan.instances), 'instance')}, {count(own_groups, 'group')} of copies"
-        + ("; what changed follows" if before else "; categories are guesses")
+        f"Scan {scan.name}: {Polygon(room.outline).area:.1f} m2, {room.height:.2f} m high, "
+        + ", ".join(count(len(things), noun) for noun, things in counts.items())
+        + (" of copies; what changed follows" if before else " of copies; categories are guesses")
         + f"; page {page} of {pages}" * (pages > 1)
     )
     return reply(
@@ -116,7 +117,7 @@ def imported(
     if name and len(name) > LONGEST_NAME:
         raise Refusal(f"scan: the limit is {LONGEST_NAME} characters.")
     if reading:
-        path = scan_path(workspace, reading.path)
+        path = workspace.readable(reading.path, folder=True)
         source = hashlib.sha256(repr(asdict(reading) | {"path": digest(path)}).lower().encode()).hexdigest()[:24]
         name = name or _name_for(scans, path, source)
     assert name

@@ -15,7 +15,7 @@ from scipy.special import softmax
 
 from roomwright.scans.frame import Array, turn
 from roomwright.scans.rooms.network import CATEGORIES, WEIGHTS, Network
-from roomwright.scans.rooms.parting import by_network, joinings
+from roomwright.scans.rooms.parting import joinings
 from roomwright.scans.rooms.patches import Pieces, patches_of, solid_sample, summed
 from roomwright.scans.rooms.shell import FINE
 from roomwright.scans.rooms.simulation.furnishing import furnished_room
@@ -74,12 +74,14 @@ def link_examples(one: Lesson, network: Network | None, rng: Rng) -> Examples:
     return np.concatenate(rows), np.concatenate(answers)
 
 
-def name_examples(one: Lesson, network: Network) -> Examples:
-    *_, (pieces, owners) = joinings(one.pieces, by_network(network), np.zeros(len(one.pieces), int))
-    truth = summed(one.truth, owners, len(pieces))
-    thing, large = truth.argmax(1), pieces.sums[:, 0] > 20
-    whole = truth.max(1) > 0.5 * truth.sum(0)[thing]
-    return pieces.described[large], np.where(whole, one.categories[thing], CATEGORIES.index("object"))[large]
+def name_examples(one: Lesson, rng: Rng) -> Examples:
+    """Each true thing whole, and then with more and more of its patches missing."""
+    things, rows, answers = one.truth.argmax(1), [], []
+    for missing in (0, 0.1, 0.3):
+        keys, groups = np.unique(np.where(rng.random(len(things)) < missing, -1, things), return_inverse=True)
+        rows.append(one.pieces.joined(groups).described[keys >= 0])
+        answers.append(one.categories[keys[keys >= 0]])
+    return np.concatenate(rows), np.concatenate(answers)
 
 
 def fitted(examples: list[Examples], widths: list[int], epochs: int, rng: Rng) -> Network:
@@ -110,19 +112,20 @@ def fitted(examples: list[Examples], widths: list[int], epochs: int, rng: Rng) -
 
 def train(lessons: list[Lesson], path: Path) -> None:
     rng = np.random.default_rng(0)
-    examples = [link_examples(one, None, rng) for one in lessons[::4]]
-    links = fitted(examples, [96, 48, 2], 3, rng)
-    for some, widths, epochs in ((lessons[1::2], [128, 64, 2], 3), (lessons, [192, 96, 48, 2], 5)):
-        examples += [link_examples(one, links, rng) for one in some]
+    first, second, third = len(lessons) // 10, len(lessons) // 3, len(lessons)
+    examples = [link_examples(one, None, rng) for one in lessons[:first]]
+    links = fitted(examples, [96, 48, 2], 4, rng)
+    for start, end, widths, epochs in ((first, second, [128, 64, 2], 3), (second, third, [160, 80, 40, 2], 4)):
+        examples += [link_examples(one, links, rng) for one in lessons[start:end]]
         links = fitted(examples, widths, epochs, rng)
-    names = fitted([name_examples(one, links) for one in lessons], [64, 32, len(CATEGORIES)], 100, rng)
+    names = fitted([name_examples(one, rng) for one in lessons], [64, 32, len(CATEGORIES)], 60, rng)
     networks = {"links": links, "names": names}
     save_file({f"{name}.{n}": layer for name, one in networks.items() for n, layer in enumerate(one.layers)}, path)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Train the networks that part and name the furniture in a scan.")
-    parser.add_argument("--rooms", type=int, default=800)
+    parser.add_argument("--rooms", type=int, default=500)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
     train([lesson(FIRST_SEED + number) for number in range(arguments.rooms)], arguments.out)
