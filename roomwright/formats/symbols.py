@@ -317,7 +317,9 @@ def footprint(item: Item) -> Array:
 
 @lru_cache(maxsize=1024)
 def _drawn(family: str, x: float, y: float) -> list[Stroke]:
-    return list(FAMILIES[family](x, y))
+    """Details keep their usual sizes, so on an object of odd proportions they are trimmed to its box."""
+    strokes = FAMILIES[family](x, y)
+    return [Stroke(points.real.clip(-x, x) + 1j * points.imag.clip(-y, y), tone) for points, tone in strokes]
 
 
 def symbol(item: Item) -> list[Stroke]:

@@ -17,7 +17,7 @@ def axes_towards(direction: complex, pitch: float) -> Array:
 
 
 class Camera(NamedTuple):
-    """`zoom` is pixels to the metre, at one metre away if there is perspective. The axis meets the picture at `centre`."""
+    """`zoom` is pixels to the metre, at a metre away in perspective. The axis meets the picture at `centre`."""
 
     eye: Array
     axes: Array

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import shapely
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of
@@ -82,11 +82,11 @@ class View(NamedTuple):
     def at(self, points: Any) -> Any:
         return self.origin + self.scale * np.conj(points - self.corner)
 
-    def area(self, geometry: Geometry, style: Style, name: str = "") -> Shape:
+    def area(self, geometry: BaseGeometry, style: Style, name: str = "") -> Shape:
         rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(geometry)))
         return Shape([self.at(points_of(shapely.get_coordinates(ring))[:-1]) for ring in rings], style, name=name)
 
-    def lines(self, geometry: Geometry, style: Style) -> Shape:
+    def lines(self, geometry: BaseGeometry, style: Style) -> Shape:
         parts = [part for part in shapely.get_parts(geometry) if part.length]
         return Shape([self.at(points_of(shapely.get_coordinates(part))) for part in parts], style, closed=False)
 

@@ -30,6 +30,7 @@ COLOURS = {
     }.items()
     for key in keys.split()
 }
+AIRY = ("corner_sofa", "grand_piano", "drum_kit")
 PLAIN = "#e3e0da"
 SLIM = 0.15  # a thing on a wall that is no deeper than this hides nothing
 DETAILED = 7.0  # points across, below which a symbol is only its outline
@@ -68,7 +69,7 @@ def in_painting_order(subject: Subject) -> list[Placed]:
 def front_mark(subject: Subject, placed: Placed, view: View) -> Array | None:
     """An arrowhead just inside the middle of the front edge, if the object has a front and room for one."""
     item = placed.item
-    size = min(3.2 / view.scale, 0.16 * item.size[0], 0.45 * item.size[1])
+    size = min(3.2 / view.scale, 0.06, 0.16 * item.size[0], 0.45 * item.size[1])
     if size * view.scale < 0.9 or not _has_front(subject, item):
         return None
     tip = 0.5j * item.size[1]
@@ -96,6 +97,8 @@ def furniture(subject: Subject, view: View) -> Iterator[Shape]:
         if max(item.size[:2]) * view.scale < DETAILED:
             yield Shape([outline], _style(colour, "body", width, flat), name=item.id)
         else:
+            if family_of(item) in AIRY:  # the symbol leaves out floor that the object still claims
+                yield Shape([outline], Style(colour, mixed(colour, INK, 0.2), 0.3, opacity=0.25), name=item.id)
             for points, tone in symbol(item):
                 style = _style(colour, tone, width if tone == "body" else 0.7 * width, flat)
                 yield Shape([view.at(placed.world(points))], style, tone != "line", item.id)

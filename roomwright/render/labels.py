@@ -1,9 +1,10 @@
 """Finds each label a place where it can be read: on its object, or on empty floor beside it."""
 
+import cmath
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, product
 from typing import NamedTuple
 
 import numpy as np
@@ -81,21 +82,24 @@ class Labeller:
     def reserve(self, centre: complex, size: complex) -> None:
         self._window(centre - size / 2, centre + size / 2)[0][:] = TAKEN
 
+    def _cells(self, points: Array) -> tuple[Array, Array]:
+        height, width = self.owners.shape
+        return np.clip(points.imag, 0, height - 1).astype(int), np.clip(points.real, 0, width - 1).astype(int)
+
     def reserve_line(self, start: complex, end: complex) -> None:
         """Keeps labels off a line, where it crosses empty floor."""
-        points = np.linspace(start, end, min(math.ceil(abs(end - start)), 4000))
-        rows, columns = points.imag.astype(int), points.real.astype(int)
-        on_page = (rows >= 0) & (rows < self.owners.shape[0]) & (columns >= 0) & (columns < self.owners.shape[1])
-        cells = rows[on_page], columns[on_page]
+        cells = self._cells(np.linspace(start, end, min(math.ceil(abs(end - start)), 4000)))
         self.owners[cells] = np.where(self.owners[cells] == EMPTY, LINE, self.owners[cells])
 
     def write_if_free(self, text: Text) -> bool:
         """Write text where it is, unless other text or a wall is there."""
-        size = _extent(text)
-        centre = text.at + size.real / 2 * (text.align == "start")
-        if (self._window(centre - size / 2, centre + size / 2)[0] == TAKEN).any():
+        size = _block([text.text], text.size, text.bold)
+        own = np.arange(0, size.real, 0.7) + 1j * np.arange(0, size.imag, 0.7)[:, None] - size / 2
+        own += size.real / 2 * (text.align == "start")
+        cells = self._cells(text.at + own * cmath.rect(1, -math.radians(text.angle)))
+        if (self.owners[cells] == TAKEN).any():
             return False
-        self.reserve(centre, size)
+        self.owners[cells] = TAKEN
         self.drawing.texts.append(text)
         return True
 
@@ -123,15 +127,16 @@ class Labeller:
             self.drawing.texts.append(model._replace(text=line, at=at + step * (number - (len(lines) - 1) / 2)))
 
     def inside(self, model: Text, ring: Array, owners: Sequence[int], sizes: Sequence[float]) -> bool:
-        """Write on the object itself, as near to `model.at` as can be, upright if that fits at any size."""
-        for angle in (0, 90) if len(model.text) > 3 else (0,):
-            for lines in _splits(model.text):
-                for height in sizes:
-                    size = _block(lines, height, model.bold)
-                    size = complex(size.imag, size.real) if angle else size
-                    if (at := self._spot(ring, 0, size, owners, model.at)) is not None:
-                        self._write(lines, at, size, model._replace(size=height, angle=angle))
-                        return True
+        """Write on the object itself, as near to `model.at` as can be: level if that fits, or else turned."""
+        choices = [(lines, angle) for angle in (0, 90)[: 1 + (len(model.text) > 3)] for lines in _splits(model.text)]
+        if np.ptp(ring.imag) > 1.8 * np.ptp(ring.real):
+            choices.sort(key=lambda choice: len(choice[0]))
+        for (lines, angle), height in product(choices, sizes):
+            size = _block(lines, height, model.bold)
+            size = complex(size.imag, size.real) if angle else size
+            if (at := self._spot(ring, 0, size, owners, model.at)) is not None:
+                self._write(lines, at, size, model._replace(size=height, angle=angle))
+                return True
         return False
 
     def beside(self, model: Text, ring: Array, owners: Sequence[int], reach: float, leader: bool = True) -> bool:
@@ -152,10 +157,4 @@ class Labeller:
 
 
 def _block(lines: list[str], size: float, bold: bool) -> complex:
-    return complex(max(width_of(line, size, bold) for line in lines) + 2, size * (LEADING * (len(lines) - 1) + 1.05))
-
-
-def _extent(text: Text) -> complex:
-    size, turn = _block([text.text], text.size, text.bold), math.radians(text.angle)
-    cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
-    return complex(cos * size.real + sin * size.imag, sin * size.real + cos * size.imag)
+    return complex(max(width_of(line, size, bold) for line in lines) + 3, size * (LEADING * (len(lines) - 1) + 1.05))

@@ -38,7 +38,6 @@ Overlay = Literal["routes", "clearances", "dimensions"]
 
 FEW_OBJECTS = 40  # up to here there is floor enough to write names beside things
 MANY_ALIKE = 4
-ROOMY_SCALE = 40.0  # points to the metre, above which labels keep off the marks of fronts
 # Symbols that words would spoil.
 DETAILED = ("plant", "lamp", "pendant", "chandelier", "cooker", "toilet", "bidet", "drum_kit", "clothes_rack", "screen")
 
@@ -105,7 +104,7 @@ class Plan:
         for placed in self.ordered:
             if not furnishing.is_overhead(placed):
                 yield self.owner[placed.item.id], view.at(placed.outline)
-                if (mark := furnishing.front_mark(subject, placed, view)) is not None and view.scale > ROOMY_SCALE:
+                if (mark := furnishing.front_mark(subject, placed, view)) is not None:
                     yield TAKEN, mark
         yield from ((TAKEN, strip) for strip in self._outside_frame())
 
@@ -223,7 +222,7 @@ class Plan:
                 self.legend.codes[tag.code] = tag.stem
 
     def _text(self, placed: Placed, words: str, size: float) -> Text:
-        at = self.view.at(placed.world(0.15j * placed.item.size[1] * (use_of(placed.item) in ("bed", "seat"))))
+        at = self.view.at(placed.world(0.1j * placed.item.size[1] * (use_of(placed.item) in ("bed", "seat"))))
         if placed.item.outline or placed.item.shape.startswith("l_"):
             at = complex(*polylabel(shapely.Polygon(xy(self.view.at(placed.outline))), 1).coords[0])
         colour = mixed(RED, INK, 0.35) if placed.item.id in self.subject.clashing else INK

@@ -95,6 +95,6 @@ def encoded(image: Image.Image) -> bytes:
     """A PNG that a host will take. One that is too large loses colours, and then pixels."""
     data = _saved(image, 3)
     while len(data) > MOST_BYTES:
-        data = _saved(image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE), 6)
+        data = _saved(image.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE), 6)
         image = image.resize((image.width * 3 // 4, image.height * 3 // 4), Image.Resampling.LANCZOS)
     return data

@@ -76,7 +76,7 @@ def shaded(triangles: Triangles, camera: Camera, sun_axes: Array, backdrop: tupl
     drawn = raster, source, _, _ = _drawn(solid, camera)
     triangle, normal = raster.triangle, solid.normals.sum(1)
     # A surface is one side of one part. Shadows blur within it, and a fine line goes round each part.
-    side = 2 * abs(normal + [[1e-3], [0], [0]]).argmax(0) + (normal.sum(0) > 1e-3)
+    side = 2 * abs(normal * np.array([[1.001], [1], [1]])).argmax(0) + (normal.sum(0) > 1e-3)
     surface = np.append((8 * solid.part + side)[source], 0).astype(np.int32)[triangle]
     light = _spread(_light(solid, camera, sun_axes, drawn, surface[::FINE, ::FINE]), surface)
     light[surface == 0] = 1

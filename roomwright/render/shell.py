@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import shapely
-from shapely import Geometry, Polygon
+from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
 from roomwright.formats.symbols import arc, circle
 from roomwright.geometry.polygons import rectangle, xy
@@ -26,13 +27,13 @@ def wall_thickness(view: View) -> float:
     return max(THICKNESS, THINNEST / view.scale)
 
 
-def low_floor(subject: Subject) -> list[Geometry]:
+def low_floor(subject: Subject) -> list[BaseGeometry]:
     """Where a sloping ceiling leaves no room to stand."""
     low = low_ceilings(subject.room, subject.facts, min(HEADROOM, subject.room.height))
     return [strip.intersection(subject.floor) for _, strip in low]
 
 
-def hatch(view: View, area: Geometry, colour: str) -> Shape:
+def hatch(view: View, area: BaseGeometry, colour: str) -> Shape:
     left, bottom, right, top = area.bounds
     height = top - bottom
     pitch = max(HATCH_PITCH / view.scale, (right - left + height) / 400)

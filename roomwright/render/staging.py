@@ -20,7 +20,7 @@ from roomwright.layout.usable import use_of
 from roomwright.render.camera import Camera, axes_towards, framing
 from roomwright.render.subject import Placed, Subject
 
-PICTURE = (1280, 900)
+PICTURE, FROM_ABOVE, ELEVATION = (1280, 900), (1200, 1000), (1200, 760)  # the most pixels
 STUB = 0.1  # what is left of a wall that is cut away
 STANDING, SITTING = 1.55, 1.15
 FIELD_OF_VIEW, HORIZON = math.radians(84), 0.36
@@ -123,7 +123,7 @@ def corner(subject: Subject, bodies: Sequence[Body], looking: complex | None, fo
 
 def above(subject: Subject, bodies: Sequence[Body], focus: str | None) -> Stage:
     shown = [body for body in bodies if body.role != "slope"]
-    camera = framing(_corners(subject, shown, focus), axes_towards(1j, math.pi / 2), (1200, 1000), distance=3.2)
+    camera = framing(_corners(subject, shown, focus), axes_towards(1j, math.pi / 2), FROM_ABOVE, distance=3.2)
     return Stage(shown, camera, _sun(-1j * cmath.rect(1, math.radians(100)), 60), "from above, north up")
 
 
@@ -204,6 +204,6 @@ def elevation(subject: Subject, bodies: Sequence[Body], name: str) -> Stage:
     ]
     corners = np.array([((end - origin).real, (end - origin).imag, z) for end in wall.outline for z in (0, wall.top)])
     looking = -1j * wall.heading
-    camera = framing(corners.T, axes_towards(looking, 0), (1200, 760))
+    camera = framing(corners.T, axes_towards(looking, 0), ELEVATION)
     sun = axes_towards(looking * cmath.rect(1, math.radians(-12)), math.radians(14))
     return Stage(shown, camera, sun, f"facing {name.replace('_', ' ')}, to the {compass(looking)}")

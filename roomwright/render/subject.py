@@ -12,6 +12,7 @@ from roomwright.geometry.lengths import format_length, heading_of
 from roomwright.geometry.polygons import xy
 from roomwright.layout.findings import clash_finding, miss_finding, route_findings
 from roomwright.layout.program import Program
+from roomwright.layout.room import walls_of
 from roomwright.layout.verdict import Verdict
 from roomwright.render.drawing import AMBER, GREEN, GREY, RED
 from roomwright.schemas.scene import Item, Scene, Status
@@ -111,7 +112,7 @@ class Subject:
         """Things whose relation, clearance or route gave."""
         sources = {self.program.wants[demand].source for demand in self.verdict.broken}
         sources |= {route.end for route in self.verdict.blocked}
-        return {self.program.family.objects_in(source)[0] for source in sources}
+        return {name for source in sources for name in self.program.family.objects_in(source)}
 
     def faults(self, most: int) -> list[Standing]:
         """The worst faults in words, and a count of the rest."""
@@ -132,7 +133,11 @@ class Subject:
         left, bottom, right, top = self.floor.bounds
         in_feet = self.room.display_units == "ft"
         area = f"{self.floor.area * SQUARE_FEET:,.0f} sq ft" if in_feet else f"{self.floor.area:,.1f} m\u00b2"
-        overall = "" if shapely.equals(self.floor, self.floor.envelope) else " overall"
+        sides = [wall.size.real for wall in walls_of(self.room).values()]
+        size = self.size(right - left, top - bottom)
+        if self.floor.area < 0.999 * self.floor.envelope.area:
+            is_oblong = len(sides) == 4 and self.floor.area > 0.999 * shapely.oriented_envelope(self.floor).area
+            size = self.size(*sides[:2]) if is_oblong else f"{size} overall"
         objects = f"{len(self.placed)} object{'s' * (len(self.placed) != 1)}"
-        parts = [self.size(right - left, top - bottom) + overall, area, f"ceiling {self.length(self.room.height)}"]
+        parts = [size, area, f"ceiling {self.length(self.room.height)}"]
         return DOT.join([*parts, objects])

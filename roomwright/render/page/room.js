@@ -68,7 +68,7 @@ class RoomView {
     }
     gl.linkProgram(program);
     if (!gl.getProgramParameter(program, gl.LINK_STATUS)) throw new Error(gl.getProgramInfoLog(program));
-    const names = "camera pose tint opacity radius sun sky sunDepth skyDepth towardsSun".split(" ");
+    const names = "camera pose tint opacity radius sun sky sunDepth skyDepth towardsSun wallNormal".split(" ");
     return { program, ...Object.fromEntries(names.map((name) => [name, gl.getUniformLocation(program, name)])) };
   }
 
@@ -134,7 +134,7 @@ class RoomView {
   look() {
     const [right, up, back] = axesOf(this.bearing, this.pitch);
     const aspect = this.canvas.width / this.canvas.height;
-    const focal = Math.min(aspect, 1.12) / Math.tan(HALF_FIELD);
+    const focal = Math.min(aspect, 1.27) / Math.tan(HALF_FIELD);
     const distance = this.radius / Math.sin(HALF_FIELD) / this.nearer;
     const eye = along(this.target, back, distance);
     const [near, far] = [Math.max(distance - 3 * this.radius, distance / 20), distance + 3 * this.radius];
@@ -195,6 +195,7 @@ class RoomView {
       if (glass) gl.enable(gl.BLEND);
       gl.uniform1f(lit.opacity, glass ? 0.45 : 1);
       for (const body of bodies) {
+        gl.uniform3f(lit.wallNormal, ...(body.role === "wall" ? this.scene.walls[body.wall].slice(2) : [0, 0]), 0);
         this.draw(lit, body, TINTS[body.id === this.chosen ? "chosen" : body.faulty ? "faulty" : "none"], glass);
       }
     }

@@ -27,7 +27,7 @@ precision highp float;
 uniform highp sampler2DShadow sunDepth;
 uniform highp sampler2D skyDepth;
 uniform mat4 sun, sky;
-uniform vec3 towardsSun;
+uniform vec3 towardsSun, wallNormal;
 uniform vec4 tint;
 uniform float opacity, radius;
 in vec3 point, normal, colour;
@@ -35,6 +35,8 @@ out vec4 pixel;
 const int TAPS = 16;
 void main() {
   vec3 n = normalize(gl_FrontFacing ? normal : -normal);
+  // A wall is built of blocks. Lit as one plane, it shows no joints.
+  if (wallNormal != vec3(0) && abs(n.z) < 0.5) n = wallNormal;
   float penumbra = max(0.03, radius / 700.0);
   vec3 inSun = (sun * vec4(point + n * 1.5 * penumbra, 1)).xyz * 0.5 + 0.5;
   vec3 inSky = (sky * vec4(point + vec3(n.xy, 0) * 0.24 + n * 0.02, 1)).xyz * 0.5 + 0.5;
