@@ -31,6 +31,7 @@ def load_model(path: Path = SHIPPED) -> JRM:
             model = JRM(config)
         model.load_state_dict({name: tensor.float() for name, tensor in load_file(path).items()}, assign=True)
     except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:160]
-        raise Refusal(f"{path} is not a checkpoint written by `roomwright train` ({cause}).") from error
+        raise Refusal(f"{path} is missing or is not a jrm.safetensors written by `roomwright train`.") from error
+    if not all(weight.isfinite().all() for weight in model.parameters()):
+        raise Refusal(f"{path} holds weights that are not numbers; train again with a lower --rate.")
     return model.eval()

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from roomwright.errors import Refusal
 from roomwright.models import flow
 from roomwright.models.checkpoint import SHIPPED, load_model
 from roomwright.models.jrm import JRM
@@ -81,4 +82,6 @@ def load_prior(checkpoint: Path | None = None, device: str = "auto", seed: int =
     path = checkpoint or SHIPPED
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
+    elif device.startswith("cuda") and not torch.cuda.is_available():
+        raise Refusal(f"The server was started with --device {device}, and torch finds no CUDA device. Use cpu.")
     return ModelPrior(_model_on(path, path.stat().st_mtime_ns if path.exists() else 0, device), seed)

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from typing import NamedTuple
 
 from roomwright.scans.cloud import Cloud, Motion
 from roomwright.scans.evidence import Evidence
 from roomwright.scans.field import Prior
 from roomwright.scans.frame import facing_yaw
-from roomwright.scans.register import Match, best_match, mirror_matches, refined
+from roomwright.scans.register import Match, assessed, mirror_matches, polished, rough_matches
+
+POOLED_SPACING = 0.008
 
 
 def is_same_shape(match: Match) -> bool:
-    return match.agreement > 0.1 and match.conflict < 0.25 * match.agreement and match.surprise < 0.4
+    return match.agreement > 0.1 and match.conflict < 0.25 * match.agreement and match.surprise < 0.42
 
 
 def is_symmetry(match: Match) -> bool:
-    return match.conflict < 0.01 + 0.1 * match.agreement and match.surprise < 0.4
+    return match.agreement > 0.04 and match.conflict < 0.01 + 0.13 * match.agreement and match.surprise < 0.4
 
 
 def guess(prior: Prior, cloud: Cloud, yaw: float) -> Evidence:
@@ -32,58 +33,101 @@ def with_images(seen: Evidence, cloud: Cloud, mirrors: Sequence[Motion]) -> Clou
     return cloud
 
 
+class Member(NamedTuple):
+    """A scan, and the motion that lays it on its design."""
+
+    scan: Evidence
+    motion: Motion
+
+    def placed(self) -> Cloud:
+        return self.scan.cloud.moved(self.motion)
+
+
 @dataclass(frozen=True)
 class Design:
-    """One shape: the motion onto it of each scan that shows it, its mirror planes, and all that those together show."""
+    """One shape and the numbered scans that show it.
 
-    members: dict[int, Motion]
+    `measured` holds their points, and `whole` the mirror images of those as well. Both carry the guess made from all.
+    """
+
+    members: dict[int, Member]
     mirrors: list[Motion]
+    measured: Evidence
     whole: Evidence
 
     @classmethod
-    def of(cls, prior: Prior, members: dict[int, Motion], seen: Evidence) -> "Design":
+    def of(cls, prior: Prior, members: dict[int, Member], seen: Evidence) -> "Design":
         mirrors = [match.motion for match in mirror_matches(seen) if is_symmetry(match)]
         if not mirrors:
-            return cls(members, [], seen)
-        return cls(members, mirrors, guess(prior, with_images(seen, seen.cloud, mirrors), mirrors[0].yaw / 2))
+            return cls(members, [], seen, seen)
+        whole = guess(prior, with_images(seen, seen.cloud, mirrors), mirrors[0].yaw / 2)
+        return cls(members, mirrors, Evidence(seen.cloud, whole.field), whole)
 
-    def lend(self, index: int, scans: Sequence[Evidence]) -> Cloud:
+    @classmethod
+    def of_scan(cls, prior: Prior, number: int, scan: Evidence) -> "Design":
+        return cls.of(prior, {number: Member(scan, Motion())}, scan)
+
+    def match(self, other: "Design") -> Match:
+        """The best way to lay `other` on this, however poor.
+
+        Mirror images help to find it and count in its favour, but a mirror plane may be a little out, so only what
+        was measured sets the final motion or speaks against it.
+        """
+        matches = []
+        for rough in rough_matches(self.whole, other.whole):
+            motion = polished(self.measured, other.measured, rough.motion)
+            direct, mirrored = (
+                assessed(self.measured, other.measured, motion),
+                assessed(self.whole, other.whole, motion),
+            )
+            matches.append(Match(motion, max(direct.agreement, mirrored.agreement), direct.conflict, direct.surprise))
+        return max(matches, key=lambda match: match.merit)
+
+    def joined(self, prior: Prior, newcomers: dict[int, Member]) -> "Design":
+        members, field = self.members | newcomers, self.whole.field
+        # Two newcomers may overlap each other far more than either overlaps the first scan.
+        for number in newcomers if len(newcomers) > 1 else ():
+            rest = _pooled([member for other, member in members.items() if other != number], field.frame.size)
+            scan, motion = members[number]
+            members[number] = Member(scan, polished(Evidence(rest, field), scan, motion))
+        return Design.of(
+            prior, members, guess(prior, _pooled(list(members.values()), field.frame.size), field.frame.yaw)
+        )
+
+    def lend(self, number: int) -> Cloud:
         """A member's own points and all that it may borrow, in its own coordinates."""
-        own, back = scans[index], self.members[index].inverse()
-        others = [
-            scans[other].cloud.moved(back.after(motion)) for other, motion in self.members.items() if other != index
-        ]
+        own, motion = self.members[number]
+        back = motion.inverse()
+        others = [member.placed().moved(back) for other, member in self.members.items() if other != number]
         cloud = Cloud.joined([own.cloud, *map(own.admitted, others)])
-        return with_images(own, cloud, [back.after(mirror).after(self.members[index]) for mirror in self.mirrors])
+        return with_images(own, cloud, [back.after(mirror).after(motion) for mirror in self.mirrors])
 
-    def yaw_of(self, index: int) -> float:
-        return self.whole.field.frame.yaw - self.members[index].yaw
-
-
-def _pooled(prior: Prior, members: dict[int, Motion], scans: Sequence[Evidence], yaw: float) -> Design:
-    cloud = Cloud.joined([scans[index].cloud.moved(motion) for index, motion in members.items()])
-    return Design.of(prior, members, guess(prior, cloud.evened(0.008 * scans[next(iter(members))].size), yaw))
+    def yaw_of(self, number: int) -> float:
+        return self.whole.field.frame.yaw - self.members[number].motion.yaw
 
 
-def designs(prior: Prior, scans: Sequence[Evidence], tick: Callable[[], None]) -> list[Design]:
-    """The scans sorted into shapes. Each shape grows from its best scan, so a poor one is matched against several."""
-    alone = {}
-    for index, scan in enumerate(scans):
-        tick()
-        alone[index] = Design.of(prior, {index: Motion()}, scan)
-    waiting = sorted(alone, key=lambda index: -len(alone[index].whole.samples) * scans[index].size ** 2)
+def _pooled(members: Sequence[Member], size: float) -> Cloud:
+    return Cloud.joined([member.placed() for member in members]).evened(POOLED_SPACING * size)
+
+
+def designs(prior: Prior, singles: Sequence[Design], tick: Callable[[], None] = lambda: None) -> list[Design]:
+    """Designs of one scan each, merged where they are the same.
+
+    Each grows from the scan that shows the most, so that a poor one is matched against several at once.
+    """
+    waiting = sorted(singles, key=lambda single: -len(single.whole.samples) * single.whole.size**2)
     found = []
     while waiting:
-        design = alone[waiting.pop(0)]
+        design = waiting.pop(0)
         while True:
-            joining = {}
-            for index in waiting:
+            newcomers = {}
+            for single in waiting:
                 tick()
-                if is_same_shape(match := best_match(design.whole, alone[index].whole)):
-                    joining[index] = match.motion
-            if not joining:
+                if is_same_shape(match := design.match(single)):
+                    newcomers |= {number: Member(scan, match.motion) for number, (scan, _) in single.members.items()}
+            if not newcomers:
                 break
-            waiting = [index for index in waiting if index not in joining]
-            design = _pooled(prior, design.members | joining, scans, design.whole.field.frame.yaw)
+            waiting = [single for single in waiting if not single.members.keys() <= newcomers.keys()]
+            design = design.joined(prior, newcomers)
         found.append(design)
     return found

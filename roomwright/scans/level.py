@@ -62,13 +62,13 @@ def _shape_faults(name: str, points: Array, cloud: Cloud) -> list[str]:
 
 
 def _flat_faults(names: Sequence[str], clouds: Sequence[Cloud]) -> list[str]:
-    """A measured upright face, like a wardrobe's front, passes if another scan of the group has depth to lend."""
+    """One measured face, like a wardrobe's front or a table's top, passes if another scan of the group has depth to lend."""
     flat, faces = [], []
     for name, cloud in zip(names, clouds, strict=True):
         centred, size = cloud.points - cloud.points.mean(0), rough_size(cloud.points)
         across = np.linalg.eigh(centred.T @ centred)[1][:, 0]
         if np.ptp(centred @ across) < max(4 * cloud.noise, 0.004 * size):
-            (faces if abs(across[2]) < 0.2 and cloud.noise > 1e-4 * size else flat).append(name)
+            (faces if cloud.noise > 1e-4 * size else flat).append(name)
     refused = flat + faces * (len(flat + faces) == len(names))
     return [
         f"{name} is flat, so the object's depth cannot be told; add a view from the side or above." for name in refused

@@ -8,16 +8,18 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from roomwright.scans.borrow import designs, guess
+from roomwright.scans.borrow import Design, designs, guess
 from roomwright.scans.clean import without_scraps
 from roomwright.scans.cloud import Cloud, dot
 from roomwright.scans.evidence import Evidence
 from roomwright.scans.field import Field, Prior
-from roomwright.scans.frame import Array, facing_yaw, square_yaw
+from roomwright.scans.frame import QUARTER, Array, bounds, square_yaw, turn
 from roomwright.scans.surface import Faces, closed_mesh, vertex_normals
 
 LARGEST_SET = 9
 GUESSES = 8
+# How far off centre, as a share of the depth, the top fifth of a shape must lie to count as its back.
+BACKREST_OFFSET = 0.12
 
 Progress = Callable[[float], None]
 
@@ -45,25 +47,50 @@ class Reconstruction:
         return float((self.sources == source).mean())
 
 
-def first_look(prior: Prior, cloud: Cloud) -> Evidence:
-    """A scan by itself: rid of what its guessed shape disowns, with its normals turned outwards."""
+def first_look(prior: Prior, number: int, cloud: Cloud) -> Design:
+    """A scan by itself: rid of what its guessed shape disowns, with its normals turned outwards and its mirror planes."""
     seen = guess(prior, cloud, square_yaw(cloud.points))
     kept = without_scraps(cloud, seen.field)
     if len(kept) < 0.99 * len(cloud):
         seen = guess(prior, kept, square_yaw(kept.points))
-    return Evidence(kept.facing_out(seen.field), seen.field)
+    return Design.of_scan(prior, number, Evidence(kept.facing_out(seen.field), seen.field))
 
 
-def _finished(own: Cloud, gathered: Cloud, field: Field, twins: list[int]) -> Reconstruction:
-    vertices, faces = closed_mesh(field, gathered)
+def completions(prior: Prior, design: Design) -> dict[int, Evidence]:
+    """For each scan of a design, its own and borrowed points, and its shape as guessed together with the others'."""
+    gathered = {number: design.lend(number) for number in design.members}
+    yaws = [design.yaw_of(number) for number in gathered]
+    guesses = GUESSES if len(gathered) == 1 else GUESSES // 2
+    fields = prior.complete([cloud.points for cloud in gathered.values()], yaws, guesses)
+    return {number: Evidence(gathered[number], field) for number, field in zip(gathered, fields, strict=True)}
+
+
+def _front(field: Field, seen: Cloud) -> float:
+    """The yaw that puts a backrest or headboard behind, or else that faces the long side which was better seen."""
+    local = turn(field.surface[:4000], -field.frame.yaw)
+    low, high = bounds(local)
+    middle, extent = (low + high) / 2, high - low
+    top = ((local[local[:, 2] >= high[2] - 0.2 * extent[2]] - middle) / (extent + 1e-9)).mean(0)[:2]
+    if np.abs(top).max() > BACKREST_OFFSET:
+        front = -top
+    else:
+        front = (turn(seen.points.mean(0), -field.frame.yaw) - middle)[:2] + 1e-9
+        if max(extent[:2]) > 1.15 * min(extent[:2]):
+            front[extent[:2].argmax()] = 0
+    return field.frame.yaw + QUARTER * int(np.argmax([front[1], -front[0], -front[1], front[0]]))
+
+
+def _finished(design: Design, number: int, complete: Evidence, front: float) -> Reconstruction:
+    own, motion = design.members[number].scan.cloud, design.members[number].motion
+    vertices, faces = closed_mesh(complete.field, complete.cloud)
     sources = np.full(len(vertices), Source.GENERATED, np.uint8)
-    reach = max(0.012 * field.frame.size, own.spacing)
-    for source, cloud in (Source.BORROWED, gathered), (Source.OBSERVED, own):
+    reach = max(0.012 * complete.size, own.spacing)
+    for source, cloud in (Source.BORROWED, complete.cloud), (Source.OBSERVED, own):
         sources[cloud.tree.query(vertices, distance_upper_bound=reach)[0] < np.inf] = source
     surface = Cloud(vertices, vertex_normals(vertices, faces), 0.0)
     nearest = surface[surface.tree.query(own.points[:2000])[1]]
     fit = float(np.abs(dot(own.points[:2000] - nearest.points, nearest.normals)).mean())
-    return Reconstruction(vertices, faces, sources, facing_yaw(vertices, field.frame.yaw), fit, twins)
+    return Reconstruction(vertices, faces, sources, front - motion.yaw, fit, sorted(design.members.keys() - {number}))
 
 
 def sets_of(size: int) -> list[range]:
@@ -76,18 +103,16 @@ def reconstruct(prior: Prior, clouds: Sequence[Cloud], progress: Progress = lamb
     ticks = count()
 
     def tick() -> None:
-        progress(min(next(ticks) / (4 * len(clouds)), 0.99))
+        progress(min(next(ticks) / (3 * len(clouds)), 0.99))
 
-    scans = []
-    for cloud in clouds:
+    singles = []
+    for number, cloud in enumerate(clouds):
         tick()
-        scans.append(first_look(prior, cloud))
+        singles.append(first_look(prior, number, cloud))
     results = {}
-    for design in designs(prior, scans, tick):
-        members = list(design.members)
-        gathered = [design.lend(index, scans) for index in members]
-        fields = prior.complete([cloud.points for cloud in gathered], [design.yaw_of(i) for i in members], GUESSES)
-        for index, cloud, field in zip(members, gathered, fields, strict=True):
+    for design in designs(prior, singles, tick):
+        front = _front(design.whole.field, design.measured.cloud)
+        for number, complete in completions(prior, design).items():
             tick()
-            results[index] = _finished(scans[index].cloud, cloud, field, sorted(set(members) - {index}))
-    return [results[index] for index in range(len(clouds))]
+            results[number] = _finished(design, number, complete, front)
+    return [results[number] for number in range(len(clouds))]

@@ -15,7 +15,10 @@ from roomwright.scans.frame import FALLOFF, Array, turn
 
 # How far apart matched points may be at each step of refinement, as a share of the size.
 ROUGH_REACHES, FINE_REACHES = (0.08, 0.07, 0.055, 0.045, 0.04), (0.035, 0.03, 0.03, 0.03)
-GUESS_WEIGHT = 0.12
+POLISHING_REACHES = (0.07, 0.06, 0.05, 0.04, 0.03, 0.03)
+# What a point's distance from the guessed shape counts for, beside its distance from measured points.
+ROUGH_GUESS_WEIGHT, FINE_GUESS_WEIGHT = 0.12, 0.03
+CLOSE_MERIT = 0.12
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,9 @@ def _rows(points: Array, directions: Array, centre: Array) -> Array:
     return np.column_stack([arms[:, 0] * directions[:, 1] - arms[:, 1] * directions[:, 0], directions])
 
 
-def _step(fixed: Evidence, moving: Evidence, motion: Motion, reach: float, count: int) -> Motion:
+def _step(fixed: Evidence, moving: Evidence, motion: Motion, reach: float, *, rough: bool) -> Motion:
     """One robust Gauss-Newton step. A mirrored motion is kept a pure reflection."""
+    count, guess_weight = (350, ROUGH_GUESS_WEIGHT) if rough else (1200, FINE_GUESS_WEIGHT)
     size, centre = fixed.size, fixed.field.surface[:300].mean(0)
     across = np.array([np.cos(motion.yaw / 2), np.sin(motion.yaw / 2), 0])
     if motion.mirrored:
@@ -55,7 +59,7 @@ def _step(fixed: Evidence, moving: Evidence, motion: Motion, reach: float, count
         (moved.points, fixed.field.at(moved.points), fixed.field.slope(moved.points)),
         (anchors, moving.field.at(back), -motion.turned(moving.field.slope(back))),
     ]:
-        terms.append((_rows(points, slopes, centre), distances, np.full(len(points), GUESS_WEIGHT)))
+        terms.append((_rows(points, slopes, centre), distances, np.full(len(points), guess_weight)))
     rows, residuals, weights = (np.concatenate(column) for column in zip(*terms, strict=True))
     freedoms = np.array([[1 / size, 0, 0, 0], [0, *across]]) if motion.mirrored else np.diag([1 / size, 1, 1, 1])[:3]
     rows = rows @ freedoms.T
@@ -75,8 +79,14 @@ def assessed(fixed: Evidence, moving: Evidence, motion: Motion) -> Match:
 
 def refined(fixed: Evidence, moving: Evidence, motion: Motion, *, rough: bool = False) -> Match:
     for reach in ROUGH_REACHES if rough else FINE_REACHES:
-        motion = _step(fixed, moving, motion, reach, 350 if rough else 1200)
+        motion = _step(fixed, moving, motion, reach, rough=rough)
     return assessed(fixed, moving, motion)
+
+
+def polished(fixed: Evidence, moving: Evidence, motion: Motion) -> Motion:
+    for reach in POLISHING_REACHES:
+        motion = _step(fixed, moving, motion, reach, rough=False)
+    return motion
 
 
 def _misfit(fixed: Evidence, placed: Array) -> Array:
@@ -101,8 +111,8 @@ def _middle(evidence: Evidence) -> Array:
     return np.asarray(evidence.field.surface[:2000].mean(0) * (1, 1, 0))
 
 
-def best_match(fixed: Evidence, moving: Evidence) -> Match:
-    """The best way to lay `moving` on `fixed`, however poor."""
+def rough_matches(fixed: Evidence, moving: Evidence) -> list[Match]:
+    """The best way to lay `moving` on `fixed`, however poor, and the next if it is nearly as good."""
     yaws = fixed.field.frame.yaw - moving.field.frame.yaw + np.linspace(0, 2 * np.pi, 36, endpoint=False)
     shifts = fixed.size * np.array([(x, y, 0) for x, y in product(np.linspace(-0.105, 0.105, 7), repeat=2)])
     starts, misfits = [], []
@@ -113,7 +123,8 @@ def best_match(fixed: Evidence, moving: Evidence) -> Match:
         starts.append(Motion(yaw, tuple(centred[misfit.argmin()])))
         misfits.append(misfit.min() + _misfit(moving, starts[-1].inverse()(_probes(fixed))))
     rough = [refined(fixed, moving, starts[index], rough=True) for index in _lowest_dips(np.array(misfits), 4, 3)]
-    return refined(fixed, moving, max(rough, key=lambda match: match.merit).motion)
+    rough.sort(key=lambda match: -match.merit)
+    return [match for match in rough[:2] if match.merit > rough[0].merit - CLOSE_MERIT]
 
 
 def mirror_matches(evidence: Evidence) -> list[Match]:

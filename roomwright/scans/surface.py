@@ -39,7 +39,7 @@ class _Grid:
         return tuple(np.rint(self.places(points)).astype(int))
 
 
-def _sharpened(field: Field) -> Field:
+def sharpened(field: Field) -> Field:
     """Deepens the dips where a thin part is likely but its exact place is not known. Flat faces do not move."""
     size = field.frame.size
     blurred = ndimage.gaussian_filter(
@@ -169,7 +169,7 @@ def closed_mesh(field: Field, cloud: Cloud) -> tuple[Array, Faces]:
     """Vertices and outward faces, on the finest grid that keeps within MOST_FACES."""
     size, yaw = field.frame.size, field.frame.yaw
     cloud = cloud.evened(0.006 * size).moved(Motion(-yaw))
-    field = _bent(_sharpened(replace(field, frame=replace(field.frame, yaw=0.0))), cloud)
+    field = _bent(sharpened(replace(field, frame=replace(field.frame, yaw=0.0))), cloud)
     crossings = [np.count_nonzero(np.diff(field.distances < 0, axis=axis)) for axis in range(3)]
     area = float(crossings @ (field.spacing.prod() / field.spacing))
     step = max(FINEST_VOXEL * size, (2.3 * area / MOST_FACES) ** 0.5)

@@ -2,7 +2,11 @@
 
 import sys
 
+from roomwright.errors import Refusal
 from roomwright.training.command import main
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    try:
+        main(sys.argv[1:])
+    except Refusal as refusal:
+        sys.exit(str(refusal))

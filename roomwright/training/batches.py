@@ -111,11 +111,15 @@ class BatchMaker:
             extras.append(simulate.neighbour_scrap(shape, self._pick(rng), rng, len(points) // 10))
         return simulate.with_noise(np.concatenate(extras), rng, rng.uniform(0.001, 0.007))
 
-    def _group(self, size: int, rng: Random) -> list[tuple[Array, Frame, Variant]]:
+    def variants(self, size: int, rng: Random) -> list[Variant]:
+        """A piece and its partners, each the same piece but for the share that are negative."""
         first = Variant.draw(self._pick(rng), rng)
+        return [first, *(self._partner(first, rng) for _ in range(size - 1))]
+
+    def _group(self, size: int, rng: Random) -> list[tuple[Array, Frame, Variant]]:
         merged = rng.random() < (0.5 if size == 1 else 0.15)
         members: list[tuple[Array, Frame, Variant]] = []
-        for variant in [first, *(self._partner(first, rng) for _ in range(size - 1))]:
+        for variant in self.variants(size, rng):
             points = variant.place(self._scan(variant.shape, rng, merged=merged))
             # A mirror plane gives the true heading; a raw scan has only its own estimate, made from any start.
             spin = rng.uniform(0, QUARTER)

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from roomwright.errors import Refusal
+from roomwright.models.checkpoint import load_model
 from roomwright.models.config import SIZES
 from roomwright.training.shapes import load_shapes
 from roomwright.training.stages import Recipe, train
@@ -27,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("folder", type=Path, help="where jrm.safetensors and the state to resume from are kept")
     fit.add_argument("--size", choices=list(SIZES), default="shipped")
     fit.add_argument("--coupling", choices=["replace", "insert"], default="replace")
+    fit.add_argument("--start", type=Path, help="a checkpoint to go on from, whose size and coupling then apply")
     for item in fields(Recipe):
         flag, meaning = "--" + item.name.replace("_", "-"), f"{item.metadata['help']} (default %(default)s)"
         if item.type is bool:
@@ -58,7 +60,8 @@ def _prepare(options: argparse.Namespace) -> None:
 
 def _fit(options: argparse.Namespace) -> None:
     recipe = Recipe(**{item.name: getattr(options, item.name) for item in fields(Recipe)})
-    train(load_shapes(options.shapes), replace(SIZES[options.size], coupling=options.coupling), recipe, options.folder)
+    start = load_model(options.start) if options.start else replace(SIZES[options.size], coupling=options.coupling)
+    train(load_shapes(options.shapes), start, recipe, options.folder)
 
 
 def main(argv: list[str]) -> None:

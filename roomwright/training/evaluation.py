@@ -7,6 +7,7 @@ import numpy as np
 import trimesh
 from scipy.spatial import KDTree
 
+from roomwright.scans.cloud import Motion
 from roomwright.scans.frame import Array, turn
 from roomwright.training import simulate
 from roomwright.training.pieces import Piece
@@ -47,6 +48,11 @@ class Truth:
             *(200 * precision * recall / max(precision + recall, 1e-9) for precision, recall in shares),
         )
 
+    def onto(self, other: "Truth") -> Motion:
+        """The true motion from this copy of a piece to another."""
+        yaw = other.yaw - self.yaw
+        return Motion(yaw, tuple(other.shift - turn(self.shift, yaw)))
+
     def score_mesh(self, vertices: Array, faces: Array) -> Score:
         mesh = trimesh.Trimesh(vertices, faces, process=False)
         points, which = trimesh.sample.sample_surface(mesh, SAMPLES, seed=0)[:2]
@@ -62,14 +68,20 @@ class Subject:
         self.shape = prepare(caster, piece.identity, piece.family, procedural=False, seed=seed, views=24, pixels=80)
         self.surface = caster.outer_surface(SAMPLES, seed)
 
-    def scan(self, rng: simulate.Random, beside: "Subject | None" = None) -> tuple[Array, Truth]:
-        """A partly hidden, noisy scan at a random pose. With `beside`, the crop catches strays, floor and that piece."""
+    def scan(
+        self, rng: simulate.Random, beside: "Subject | None" = None, pose: tuple[float, float, float] | None = None
+    ) -> tuple[Array, Truth]:
+        """A partly hidden, noisy scan at `pose` (x, y, yaw), by default a random one.
+
+        With `beside`, the crop also catches strays, floor and the edge of that piece.
+        """
         parts = [simulate.partial_scan(self.shape, rng)]
         if beside:
             parts.append(simulate.strays(parts[0], rng, 0.02))
             parts.append(simulate.floor_scrap(self.shape, rng, len(parts[0]) // 6))
             parts.append(simulate.neighbour_scrap(self.shape, beside.shape, rng, len(parts[0]) // 10))
-        size, yaw, shift = self.shape.metres, rng.uniform(0, 2 * np.pi), np.append(rng.uniform(-3, 3, 2), 0)
+        x, y, yaw = pose or rng.uniform((-3, -3, 0), (3, 3, 2 * np.pi))
+        size, shift = self.shape.metres, np.array([x, y, 0.0])
         points = simulate.with_noise(np.concatenate(parts), rng, NOISE)
         truth = Truth(turn(self.surface[0] * size, yaw) + shift, turn(self.surface[1], yaw), size, yaw, shift)
         return turn(points * size, yaw) + shift, truth

@@ -1,7 +1,7 @@
 """Where training and benchmark meshes come from: the catalogue, the artist libraries, and folders of mesh files."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,10 +41,10 @@ class Piece:
     mesh: trimesh.Trimesh
 
 
-def catalogue_piece(category: str, family: str, style: int, openness: float = 0.0) -> Piece:
+def catalogue_piece(category: str, family: str, style: int, openness: float | Sequence[float] = 0.0) -> Piece:
     identity = f"{category}-{style}"
     mesh = joined(furniture(category, style=style, openness=openness))
-    return Piece(f"{identity}-{openness:.2f}", identity, family, True, mesh)
+    return Piece(f"{identity}-{np.mean(openness):.2f}", identity, family, True, mesh)
 
 
 def catalogue_pieces(styles: Iterable[int]) -> Iterator[Piece]:
@@ -72,7 +72,7 @@ def folder_pieces(folder: Path, up: str) -> Iterator[Piece]:
         try:
             mesh = trimesh.load_mesh(path)
         except Exception as error:
-            raise Refusal(f"{path} cannot be read as a mesh ({error}); mend or remove it.") from error
+            raise Refusal(f"{path} cannot be read as a mesh; mend or remove it.") from error
         if not mesh.area > 0:
             raise Refusal(f"{path} has no faces; remove it.")
         if up == "y":

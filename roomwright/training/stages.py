@@ -21,6 +21,7 @@ from roomwright.models.jrm import JRM
 from roomwright.training.batches import Batch, BatchMaker
 from roomwright.training.muon import Muon
 from roomwright.training.shapes import Shape
+from roomwright.training.state import load_state, save_state
 
 STAGES = ("vae", "single", "joint")
 REPORT_EVERY = 50
@@ -29,8 +30,8 @@ REPORT_EVERY = 50
 @dataclass(frozen=True)
 class Recipe:
     vae: int = field(default=600, metadata={"help": "steps of the VAE stage"})
-    single: int = field(default=5000, metadata={"help": "steps on single objects"})
-    joint: int = field(default=9000, metadata={"help": "steps on pairs"})
+    single: int = field(default=3000, metadata={"help": "steps on single objects"})
+    joint: int = field(default=7000, metadata={"help": "steps on pairs"})
     batch: int = field(default=16, metadata={"help": "instances a step, on each process"})
     rate: float = field(default=5e-3, metadata={"help": "the highest learning rate"})
     negative_share: float = field(default=0.1, metadata={"help": "the share of pairs that are of different pieces"})
@@ -102,11 +103,11 @@ def _process() -> Iterator[tuple[int, torch.device]]:
 class Trainer:
     """A model, its running average and its optimisers, saved in and resumed from `folder`."""
 
-    def __init__(self, config: ModelConfig, recipe: Recipe, folder: Path, rank: int, device: torch.device) -> None:
+    def __init__(self, start: ModelConfig | JRM, recipe: Recipe, folder: Path, rank: int, device: torch.device) -> None:
         self.recipe, self.folder, self.rank, self.device = recipe, folder, rank, device
         self.mixed = recipe.bfloat16 or device.type == "cuda"
         torch.manual_seed(recipe.seed)
-        self.model = JRM(config).to(device)
+        self.model = (start if isinstance(start, JRM) else JRM(start)).to(device).train()
         self.average = copy.deepcopy(self.model)
         named = dict(self.model.named_parameters())
         hidden = {name for name, weight in named.items() if weight.dim() > 1 and not name.endswith("places")}
@@ -116,25 +117,13 @@ class Trainer:
             torch.optim.AdamW([named[name] for name in sorted(set(named) - hidden)], betas=(0.9, 0.99), fused=True),
         ]
         self.done = dict.fromkeys(STAGES, 0)
-        if (folder / "state.pt").exists():
-            self._resume()
-
-    def _stateful(self) -> list[nn.Module | torch.optim.Optimizer]:
-        return [self.model, self.average, *self.optimisers]
-
-    def _resume(self) -> None:
-        state = torch.load(self.folder / "state.pt", self.device, weights_only=True)
-        if state["config"] != repr(self.model.config):
-            raise Refusal(f"{self.folder} holds a run of another model size; pass the same size or a new folder.")
-        self.done = state["done"]
-        for part, saved in zip(self._stateful(), state["parts"], strict=True):
-            part.load_state_dict(saved)
+        self._both, self._state = nn.ModuleList([self.model, self.average]), folder / "state.safetensors"
+        if self._state.exists():
+            self.done = load_state(self._state, self._both, self.optimisers, repr(self.model.config))
 
     def _save(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        parts = [part.state_dict() for part in self._stateful()]
-        torch.save({"config": repr(self.model.config), "done": self.done, "parts": parts}, self.folder / "state.part")
-        (self.folder / "state.part").replace(self.folder / "state.pt")
+        save_state(self._state, self._both, self.optimisers, repr(self.model.config), self.done)
         save_model(self.average, self.folder / "jrm.safetensors")
 
     def _step(self, stage: str, batch: Batch) -> Tensor:
@@ -150,9 +139,10 @@ class Trainer:
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = self.recipe.rate_at(stage, step)
             optimiser.step()
+        share = 1.0 if stage == "vae" else max(0.01, 1 / (self.done["single"] + self.done["joint"] + 1))
         with torch.no_grad():
             for mean, weight in zip(self.average.parameters(), self.model.parameters(), strict=True):
-                mean.lerp_(weight, 1.0 if stage == "vae" else max(0.01, 1 / (step + 1) * (stage == "single")))
+                mean.lerp_(weight, share)
         self.done[stage] += 1
         return loss.detach()
 
@@ -182,10 +172,10 @@ def _average_gradients(model: nn.Module) -> None:
         gradient.copy_(mean.view(gradient.shape))
 
 
-def train(shapes: list[Shape], config: ModelConfig, recipe: Recipe, folder: Path) -> None:
-    """Run whatever is left of the recipe. `folder`/jrm.safetensors is a usable checkpoint throughout."""
-    maker = BatchMaker(shapes, config.resolution, recipe.negative_share)
+def train(shapes: list[Shape], start: ModelConfig | JRM, recipe: Recipe, folder: Path) -> None:
+    """Run whatever is left of the recipe, on a new model or a given one. `folder`/jrm.safetensors stays usable."""
     with _process() as (rank, device):
-        trainer = Trainer(config, recipe, folder, rank, device)
+        trainer = Trainer(start, recipe, folder, rank, device)
+        maker = BatchMaker(shapes, trainer.model.config.resolution, recipe.negative_share)
         for stage in STAGES:
             trainer.run(stage, maker)

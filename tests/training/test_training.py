@@ -1,0 +1,135 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import trimesh
+from safetensors.torch import load_file
+from scipy import ndimage
+
+from roomwright.errors import Refusal
+from roomwright.models.config import SIZES
+from roomwright.training import stages
+from roomwright.training.batches import BatchMaker
+from roomwright.training.command import main
+from roomwright.training.pieces import folder_pieces
+from roomwright.training.shapes import load_shapes
+
+SHORT = ["--size", "tiny", "--vae", "2", "--single", "2", "--joint", "4", "--batch", "2"]
+
+
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    """Five catalogue pieces and a Y-up crate with no bottom."""
+    folder = tmp_path_factory.mktemp("training")
+    (folder / "meshes/storage").mkdir(parents=True)
+    crate = trimesh.creation.box([0.6, 1.2, 0.4])
+    crate.update_faces(crate.face_normals[:, 1] > -0.5)
+    crate.export(folder / "meshes/storage/crate.obj")
+    main(["prepare", str(folder / "shapes"), "--catalogue", "5", "--meshes", str(folder / "meshes"), "--up", "y"])
+    return folder / "shapes"
+
+
+def weights(folder):
+    return load_file(folder / "jrm.safetensors")
+
+
+def test_an_open_mesh_from_a_folder_becomes_an_upright_solid(shapes):
+    (crate,) = [shape for shape in load_shapes(shapes) if not shape.procedural]
+    assert (crate.family, crate.metres) == ("storage", pytest.approx(1.2))
+    assert crate.extents[2] == 1
+    assert crate.field[24, 24, 24] < -100 < 100 < crate.field[0, 0, 0]
+
+
+def test_simulated_scans_lie_on_the_fields_that_they_are_trained_towards(shapes):
+    batch = BatchMaker(load_shapes(shapes), 48, 0.1).batch(12, 2, np.random.default_rng(0))
+    for index, field in enumerate(batch.fields):
+        points = batch.observations.points[batch.observations.scan == index].numpy()
+        assert np.median(np.abs(ndimage.map_coordinates(field.numpy(), points.T * 48 - 0.5, order=1))) < 0.3
+
+
+@pytest.mark.parametrize(("share", "fewest", "most"), [(0.0, 0, 0), (0.1, 15, 50), (1.0, 300, 300)])
+def test_the_share_of_negative_pairs_is_as_asked(shapes, share, fewest, most):
+    maker, rng = BatchMaker(load_shapes(shapes), 8, share), np.random.default_rng(0)
+    pairs = [maker.variants(2, rng) for _ in range(300)]
+    assert fewest <= sum(first.lift != second.lift for first, second in pairs) <= most
+
+
+def test_every_stage_lowers_its_loss(shapes, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(stages, "REPORT_EVERY", 20)
+    main(
+        [
+            "fit",
+            str(shapes),
+            str(tmp_path),
+            "--size",
+            "tiny",
+            "--vae",
+            "40",
+            "--single",
+            "20",
+            "--joint",
+            "20",
+            "--batch",
+            "4",
+        ]
+    )
+    losses = [float(line.split("loss ")[1].split(",")[0]) for line in capsys.readouterr().out.splitlines()]
+    assert losses[1] < 0.9 * losses[0]
+    assert losses[3] < 0.9 * losses[2]
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(shapes, tmp_path, monkeypatch):
+    main(["fit", str(shapes), str(tmp_path / "whole"), *SHORT])
+    save = stages.Trainer._save
+
+    def save_and_stop(trainer):
+        save(trainer)
+        if trainer.done["joint"] == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(stages, "REPORT_EVERY", 2)
+        patch.setattr(stages.Trainer, "_save", save_and_stop)
+        main(["fit", str(shapes), str(tmp_path / "stopped"), *SHORT])
+    main(["fit", str(shapes), str(tmp_path / "stopped"), *SHORT])
+    torch.testing.assert_close(weights(tmp_path / "stopped"), weights(tmp_path / "whole"), atol=0, rtol=0)
+    with pytest.raises(Refusal, match="another model size"):
+        stages.train(load_shapes(shapes), replace(SIZES["tiny"], width=16), stages.Recipe(), tmp_path / "whole")
+
+
+def test_training_goes_on_from_a_checkpoint_in_mixed_precision(shapes, tmp_path):
+    main(["fit", str(shapes), str(tmp_path / "a"), *SHORT])
+    start = ["--start", str(tmp_path / "a/jrm.safetensors"), "--vae", "0", "--bfloat16"]
+    main(["fit", str(shapes), str(tmp_path / "b"), *SHORT, *start])
+    before, after = weights(tmp_path / "a"), weights(tmp_path / "b")
+    assert {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])} == {"denoiser"}
+    assert all(weight.isfinite().all() for weight in after.values())
+
+
+def test_two_processes_under_torchrun_learn_from_each_others_batches(shapes, tmp_path):
+    main(["fit", str(shapes), str(tmp_path / "one"), *SHORT])
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    command = [*torchrun, "--nproc-per-node=2", "-m", "roomwright.training", "fit", shapes, tmp_path / "two", *SHORT]
+    settings = {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
+    run = subprocess.run(command, capture_output=True, text=True, env=os.environ | settings, timeout=600)
+    assert run.returncode == 0, run.stderr
+    assert run.stdout.count("joint 4/4") == 1
+    # The first process sees the same batches as a lone one, so any difference came from the second.
+    one, two = (weights(tmp_path / name)["denoiser.enter.weight"] for name in ("one", "two"))
+    assert 0 < (one - two).abs().max() < 0.1
+
+
+def test_bad_folders_and_recipes_are_refused(tmp_path):
+    with pytest.raises(Refusal, match="no prepared shapes"):
+        main(["fit", str(tmp_path), str(tmp_path / "run")])
+    with pytest.raises(Refusal, match="joint is -1"):
+        main(["fit", str(tmp_path), str(tmp_path / "run"), "--joint", "-1"])
+    with pytest.raises(Refusal, match="holds no mesh"):
+        list(folder_pieces(tmp_path, "z"))
+    (tmp_path / "broken.ply").write_text("not a mesh")
+    with pytest.raises(Refusal, match=r"broken\.ply"):
+        list(folder_pieces(tmp_path, "z"))
