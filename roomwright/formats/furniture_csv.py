@@ -88,7 +88,7 @@ def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
             "No header row names a name, category or id column. Others are width, depth, height and quantity."
         )
     _, line, separator, header = max(candidates, key=lambda candidate: candidate[:2])
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=False)
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
     body = []
     for number, row in enumerate(rows):
         if number > -line and any(map(str.strip, row)) and row != header and not row[0].startswith("#"):

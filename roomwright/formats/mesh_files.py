@@ -17,7 +17,7 @@ from roomwright.formats.text import decoded, parsed_json
 from roomwright.formats.units import METRES, Unit, readings, unit_by_size
 
 SUFFIXES = ("glb", "obj", "ply", "stl")
-MOST_TRIANGLES, MOST_PARTS, MOST_PIXELS = 1_000_000, 2_000, 2048
+MOST_TRIANGLES, MOST_PARTS, MOST_PIXELS = 1_000_000, 2_000, 1024
 COMPRESSIONS = ("KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression")
 TEXTURES = ("baseColorTexture", "metallicRoughnessTexture", "normalTexture", "occlusionTexture", "emissiveTexture")
 TOO_MANY = f"it has over the limit of {MOST_TRIANGLES:,} triangles or {MOST_PARTS:,} parts. Simplify it."

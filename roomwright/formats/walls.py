@@ -30,11 +30,11 @@ class Wall(NamedTuple):
     blocks: list[Block]
 
 
-def mitre(wall: Fact, neighbour: Fact) -> complex:
+def mitre(wall: Fact, neighbour: Fact, longest: float = LONGEST_MITRE) -> complex:
     """From a corner of the room to the same corner of the walls' outer faces."""
     outward, other = -1j * wall.heading, -1j * neighbour.heading
     reach = THICKNESS * (outward + other) / max(1 + (outward / other).real, 1e-9)
-    return reach if THICKNESS / 2 < abs(reach) <= LONGEST_MITRE else THICKNESS * outward
+    return reach if THICKNESS / 2 < abs(reach) <= longest else THICKNESS * outward
 
 
 def _blocks(wall: Fact, openings: list[Fact], plan: list[Polygon]) -> Iterator[Block]:

@@ -70,6 +70,7 @@ def test_a_length_suits_its_category(listed):
         ("name,qty\ndesk,1.5\n", "line 2: quantity"),
         ("name,qty\ndesk,4000\nchair,4000\n", "limit is 5,000"),
         ("name\nzorblax\n", "needs a width"),
+        ('name,w\n"desk,1.2\nchair,0.4\n', "not closed"),
         ("a,b\n1,2\n", "No header"),
     ],
 )

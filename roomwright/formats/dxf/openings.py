@@ -10,7 +10,7 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from roomwright.formats.dxf.linework import Stroke, number_in
-from roomwright.formats.plans.enclosures import NARROWEST_DOOR, THICKEST_WALL, Enclosures, line
+from roomwright.formats.plans.enclosures import MARKED, NARROWEST_DOOR, THICKEST_WALL, Enclosures, line
 from roomwright.formats.plans.plan import Opening
 from roomwright.geometry.polygons import points_of, xy
 
@@ -89,10 +89,11 @@ def _ours(stroke: Stroke, floor: BaseGeometry) -> Opening:
 
 def _strips(strokes: list[Stroke]) -> Iterator[tuple[str, complex, complex]]:
     """The part and ends of each symbol that is long and thin: a block, or lines that touch."""
-    for part, group in dict.fromkeys((stroke.part, stroke.group) for stroke in strokes):
-        lines = np.array(
-            [line(*stroke.points) for stroke in strokes if (stroke.part, stroke.group) == (part, group)], object
-        )
+    groups: dict[tuple[str, int], list[BaseGeometry]] = {}
+    for stroke in strokes:
+        groups.setdefault((stroke.part, stroke.group), []).append(line(*stroke.points))
+    for (part, group), drawn in groups.items():
+        lines = np.array(drawn, object)
         clumps = shapely.get_parts(shapely.union_all(shapely.buffer(lines, 0.04, quad_segs=1)))
         tree = shapely.STRtree(lines)
         for members in [lines] if group else (lines[tree.query(clump, "intersects")] for clump in clumps):
@@ -105,13 +106,19 @@ def openings_of(strokes: list[Stroke], found: Enclosures, floors: list[Polygon],
     """The surest first, since the first of several in one place is kept."""
     rooms, gaps = shapely.multipolygons(floors), found.gaps
     indoors = shapely.STRtree([*floors, *found.faces])
+    starts = np.array([start for start, _ in gaps], complex)
+
+    def gaps_near(point: complex) -> list[Gap]:
+        return [gaps[number] for number in np.flatnonzero(abs(starts - point) < MARKED)]
+
     ours = [s for s in strokes if s.facts and s.part in SYMBOLS and len(s.points) == 5]
     yield from (_ours(stroke, rooms) for stroke in ours)
     arcs = [stroke for stroke in strokes if 0.3 < (leaf_of(stroke) or 0) < 1.5]
     arcs = [arc for arc in arcs if arc.part in SYMBOLS] or arcs
     straight = [stroke for stroke in strokes if stroke.part in SYMBOLS and stroke.centre is None]
     drawn = shapely.STRtree([line(*stroke.points) for stroke in straight])
-    doors = [_hinged(arc, gaps, drawn, rooms.boundary) for arc in arcs]
+    edges = rooms.boundary
+    doors = [_hinged(arc, gaps_near(arc.centre or 0j), drawn, edges) for arc in arcs]
     yield from doors
 
     # A leaf drawn open against a wall is not a sliding door in that wall.
@@ -121,7 +128,11 @@ def openings_of(strokes: list[Stroke], found: Enclosures, floors: list[Polygon],
     leaves = set(drawn.query(shapely.get_parts(swept), "contains")[1].tolist())
     for part, start, end in _strips([stroke for number, stroke in enumerate(straight) if number not in leaves]):
         start, end = next(
-            (gap for gap in gaps if _shared(gap, start, end) > 0.4 * abs(gap[1] - gap[0]) > 0.3 * abs(end - start)),
+            (
+                gap
+                for gap in gaps_near(start)
+                if _shared(gap, start, end) > 0.4 * abs(gap[1] - gap[0]) > 0.3 * abs(end - start)
+            ),
             (start, end),
         )
         if part == "opening":

@@ -2,6 +2,7 @@
 
 import fnmatch
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from statistics import median
@@ -69,14 +70,17 @@ def _unit(work: Linework, outline: list[Stroke], notes: list[str]) -> Unit:
     return fits[0]
 
 
-def _name(floor: shapely.Geometry, words: list[tuple[complex, float, str]]) -> str:
-    """The largest writing in an area that is words and not a measurement."""
-    inside = [
-        (-height, text)
-        for at, height, text in words
-        if shapely.contains_xy(floor, at.real, at.imag) and sum(map(str.isalpha, text)) > 0.6 * len(text) > 0
-    ]
-    return min(inside, key=lambda entry: (entry[0], category_in(entry[1]) is not None))[1][:40] if inside else ""
+class _Names:
+    """The writing that is words and not measurements, the largest first."""
+
+    def __init__(self, words: list[tuple[complex, float, str]], scale: float) -> None:
+        wordy = [word for word in words if re.search(r"[^\W\d]{3}|WC", word[2])]
+        self.words = sorted(wordy, key=lambda word: -word[1])
+        self.places = xy(np.array([at for at, _, _ in self.words], complex) * scale)
+
+    def within(self, area: shapely.Geometry) -> str:
+        inside = np.flatnonzero(shapely.contains_xy(area, self.places))
+        return self.words[inside[0]][2][:40] if len(inside) else ""
 
 
 def _block_thing(block: Block, scale: float) -> Thing:
@@ -97,7 +101,7 @@ def _block_thing(block: Block, scale: float) -> Thing:
     return Thing(category.lower(), category, size, centre, yaw_of(-heading), 0, shape, block.name, front_known=False)
 
 
-def _loose_blocks(strokes: list[Stroke], words: list[tuple[complex, float, str]]) -> Iterator[Block]:
+def _loose_blocks(strokes: list[Stroke], names: _Names) -> Iterator[Block]:
     """Closed shapes on furniture layers, named by what is written in them."""
     shapes = [
         Polygon(xy(stroke.points)).convex_hull for stroke in strokes if stroke.part == "furniture" and stroke.is_closed
@@ -109,7 +113,7 @@ def _loose_blocks(strokes: list[Stroke], words: list[tuple[complex, float, str]]
     for shape in (shape for number, shape in enumerate(shapes) if number not in details and shape.area > 0.02):
         first, second = points_of(shapely.get_coordinates(shapely.oriented_envelope(shape)))[:2]
         yield Block(
-            _name(shape, words) or "furniture",
+            names.within(shape) or "furniture",
             points_of(shapely.get_coordinates(shape)),
             (second - first) / abs(second - first),
             {},
@@ -127,7 +131,7 @@ def read(data: bytes, options: Options) -> Plan:
         s._replace(points=s.points * scale, centre=None if s.centre is None else s.centre * scale) for s in work.strokes
     ]
     outline = [scaled for scaled, stroke in zip(strokes, work.strokes, strict=True) if id(stroke) in chosen]
-    words = [(at * scale, height, text) for at, height, text in work.words]
+    names = _Names(work.words, scale)
     plan.notes.append(
         f"The outline is from layer {_layers(outline)}{'' if options.layer else '; layer chooses another'}."
     )
@@ -143,7 +147,7 @@ def read(data: bytes, options: Options) -> Plan:
         floors = [(tidied(floor), None) for floor in found.floors]
         plan.fixtures += found.partitions
     plan.spaces = [
-        Space(floor, _name(floor, words), height, is_drawn=are_rooms) for floor, height in floors if floor.is_valid
+        Space(floor, names.within(floor), height, is_drawn=are_rooms) for floor, height in floors if floor.is_valid
     ]
     if not plan.spaces:
         raise Refusal(f"layer: lines on {_layers(outline)} enclose no room. Check units, or try: {_layers(strokes)}.")
@@ -152,7 +156,7 @@ def read(data: bytes, options: Options) -> Plan:
         facts = stroke.facts
         plan.fixtures.append(Fixture(Polygon(xy(stroke.points)), facts.get("id", "column"), number_in(facts, "height")))
     plan.things = [_block_thing(block, scale) for block in work.blocks] + [
-        _block_thing(b, 1) for b in _loose_blocks(strokes, words)
+        _block_thing(b, 1) for b in _loose_blocks(strokes, names)
     ]
     plan.notes += ["Furniture has the catalogue's heights, and stands on the floor."] * any(
         not t.front_known for t in plan.things

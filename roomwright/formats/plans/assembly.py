@@ -98,7 +98,7 @@ def _fitted(openings: list[Opening], room: Room, ids: Ids, notes: list[str]) -> 
     walls, doors, windows, guessed = list(walls_of(room).values()), [], [], []
     taken: list[tuple[int, float, float, float, float]] = []
     for opening in openings:
-        sill = min(max(0.9 if opening.sill is None else opening.sill, 0), room.height - 0.01) * (
+        sill = min(max(0.9 if opening.sill is None else round(opening.sill, 5), 0), room.height - 0.01) * (
             opening.kind == "window"
         )
         top = min(sill + (opening.height or (1.2 if opening.kind == "window" else 2.0)), room.height)
@@ -117,11 +117,7 @@ def _fitted(openings: list[Opening], room: Room, ids: Ids, notes: list[str]) -> 
                 "width": round(high - low, 5),
             }
             if opening.kind == "window":
-                windows.append(
-                    Window.model_validate(
-                        place | {"sill": round(sill, 5), "height": round(top - sill, 5) - 1e-5 * (top == room.height)}
-                    )
-                )
+                windows.append(Window.model_validate(place | {"sill": round(sill, 5), "height": round(top - sill, 5)}))
                 guessed += [name] * (opening.height is None)
             elif opening.opens is None:
                 doors.append(Door.model_validate(place | {"swing": "sliding"}))

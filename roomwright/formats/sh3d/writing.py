@@ -120,7 +120,7 @@ def _piece(body: Body, door: Door | None, folder: int) -> Element:
 def _walls(home: Element, room: Room) -> None:
     """A wall here is its centre line, which lies half a thickness outside the room."""
     walls = list(walls_of(room).values())
-    corners = [wall.outline[0] + mitre(wall, walls[place - 1]) / 2 for place, wall in enumerate(walls)]
+    corners = [wall.outline[0] + mitre(wall, walls[place - 1], math.inf) / 2 for place, wall in enumerate(walls)]
     for place, (start, end) in enumerate(zip(corners, [*corners[1:], corners[0]], strict=True)):
         fields = _cm(
             xStart=start.real,
