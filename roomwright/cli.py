@@ -1,7 +1,6 @@
 """The `roomwright` command. Each subcommand imports what it needs when it runs."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -74,7 +73,7 @@ def _demo(options: Options) -> None:
 def _doctor(options: Options) -> None:
     from roomwright.commands.doctor import doctor
 
-    paths = [("--workspace", options.workspace), ("--checkpoint", options.checkpoint)]
+    paths = [("--workspace", _folder(options)), ("--checkpoint", options.checkpoint)]
     paths += [("--allow", folder) for folder in options.allow]
     passed = [word for flag, path in paths if path for word in (flag, str(path.expanduser().resolve()))]
     passed += ["--device", options.device] * (options.device != "auto")
@@ -107,7 +106,6 @@ def _parser() -> argparse.ArgumentParser:
             subparser.add_argument(
                 "--workspace",
                 type=Path,
-                default=os.environ.get("ROOMWRIGHT_WORKSPACE") or None,
                 help="where scenes are kept (default: $ROOMWRIGHT_WORKSPACE, or your data folder)",
             )
         if run in (_serve, _call, _doctor):

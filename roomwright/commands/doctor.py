@@ -41,8 +41,8 @@ def _workspace(folder: Path) -> str:
 
     if not (folder / "scenes.db").exists():
         return f"{folder}, to be made on first use"
-    with (store := Store(folder)).exclusive():
-        return f"{folder}, writable, with {len(store.heads())} scenes"
+    with tempfile.TemporaryFile(dir=folder):
+        return f"{folder}, writable, with {len(Store(folder).heads())} scenes"
 
 
 def _solver(device: str) -> str:

@@ -1,4 +1,4 @@
-"""`python -m roomwright.demo.sample` simulates the demo's scans again. It needs the `train` extra; the demo does not."""
+"""`python -m roomwright.demo.sample` simulates the demo's scans again. Unlike the demo, it needs the `train` extra."""
 
 from typing import Any
 

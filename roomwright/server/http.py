@@ -142,6 +142,6 @@ def serve_http(workspace: Workspace, site: Site) -> None:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         loading.load(loading.EVERYTHING)
         sys.setswitchinterval(SECONDS_BETWEEN_SWITCHES)
-        print(f"Serving MCP at http://{site.name}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
+        print(f"Serving MCP at http://{site.name}:{listener.getsockname()[1]}/mcp", flush=True)
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_keep_alive=75, timeout_graceful_shutdown=5)
         uvicorn.Server(config).run([listener])

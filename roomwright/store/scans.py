@@ -1,19 +1,17 @@
 """Every revision of every imported scan, as JSON files beside the store's arrays."""
 
 import io
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from roomwright.errors import Refusal, nearest
 from roomwright.schemas.scan import RoomScan
 from roomwright.store.store import Store, write_atomically
-
-_LOCK = threading.RLock()
 
 
 class Scans:
@@ -39,7 +37,7 @@ class Scans:
 
     def put(self, name: str, make: Callable[[RoomScan | None], RoomScan]) -> RoomScan:
         """Replace a scan, or its absence, by `make` of it."""
-        with _LOCK:
+        with FileLock(self._folder.with_suffix(".lock")):  # another server may share the workspace
             before = self.load(name) if (head := self.head(name)) else None
             if (after := make(before)) != before:
                 self._folder.mkdir(exist_ok=True)

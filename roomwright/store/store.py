@@ -8,7 +8,7 @@ import threading
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -84,10 +84,6 @@ class Store:
         store = copy.copy(self)
         store._before_storing = before_storing
         return store
-
-    def exclusive(self) -> AbstractContextManager[object]:
-        """Holds off every other writer, in any process. Not for use round `put`."""
-        return self._writer.transaction(write=True)
 
     def _revision(self, db: sqlite3.Connection, name: str, number: int) -> Revision:
         if revision := self._recent.get(name, number):

@@ -65,7 +65,8 @@ class Job:
 
     def run(self, workspace: Workspace, work: "Work") -> None:
         try:
-            self._update(result=work(workspace.watched(self._progress), self), state="done", progress=1.0)
+            with (watched := workspace.watched(self._progress)).turn():
+                self._update(result=work(watched, self), state="done", progress=1.0)
         except _Stopped:
             self._update(state="cancelled")
         except Exception as error:

@@ -17,7 +17,7 @@ LONGEST_PATH = 1000
 
 
 def default_folder() -> Path:
-    return platformdirs.user_data_path("roomwright", appauthor=False)
+    return Path(os.environ.get("ROOMWRIGHT_WORKSPACE") or platformdirs.user_data_path("roomwright", appauthor=False))
 
 
 def _resolved(path: Path | str, base: Path = Path()) -> Path:
@@ -26,8 +26,9 @@ def _resolved(path: Path | str, base: Path = Path()) -> Path:
 
 
 class Workspace:
-    """`folder` defaults to the user's data folder. Files are read and written only there and in `allow`.
+    """Files are read and written only in `folder` and in `allow`.
 
+    `folder` defaults to $ROOMWRIGHT_WORKSPACE, or else the user's data folder.
     `device` is `auto`, `cpu` or a CUDA device. `checkpoint` replaces the packaged reconstruction weights.
     Relative paths start in `base`, by default the workspace's exports folder.
     Workspaces that share `turns` share one queue for heavy work.
