@@ -83,12 +83,12 @@ def dimension(
 
 def wall_dimensions(subject: Subject, view: View, labeller: Labeller, with_openings: bool) -> None:
     """Each wall's name and length, and in a row within that, the distances between its openings."""
-    walls, room = walls_of(subject.room), subject.room
+    walls = walls_of(subject.room)
     cuts: dict[str, list[float]] = {}
-    for opening in (*room.doors, *room.windows) if with_openings else ():
-        name = nearest_wall(walls, centre := complex(*opening.center))
-        middle = ((centre - walls[name].centre) / walls[name].heading).real
-        cuts.setdefault(name, []).extend([middle - opening.width / 2, middle + opening.width / 2])
+    for opening in subject.openings.values() if with_openings else ():
+        name = nearest_wall(walls, opening.centre)
+        middle = ((opening.centre - walls[name].centre) / walls[name].heading).real
+        cuts.setdefault(name, []).extend(middle + side * opening.size.real / 2 for side in (-1, 1))
     for name, wall in sorted(walls.items(), key=lambda entry: -entry[1].size.real):
         half, out = wall.size.real / 2, (-1j * wall.heading).conjugate()
         rows = [sorted([-half, *cuts[name], half])] if name in cuts else []

@@ -44,7 +44,7 @@ def tags_of(items: Sequence[Item]) -> dict[str, Tag]:
     for item in items:
         stem = " ".join(re.findall(r"[A-Za-z]+", item.id)).lower() or "object"
         if stem not in codes:
-            first, *rest = stem.replace(" ", "")
+            first, rest = stem[0], stem.replace(" ", "")[1:]
             initials = "".join(word[0] for word in stem.split())[:2].upper()
             used = set(codes.values())
             choices = [initials, *(first.upper() + letter for letter in rest)]

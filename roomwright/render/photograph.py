@@ -43,6 +43,17 @@ def _annotate(drawing: Drawing, subject: Subject, stage: Stage, name: str, corne
     low, high, rim = at(-half, wall.top), at(half, 0), SECTION * (1 + 1j)
     for width, colour in ((8 * SECTION, PAPER), (SECTION, WALL)):
         drawing.box(low - rim * width / SECTION / 2, high + rim * width / SECTION / 2, Style(None, colour, width))
+    alongs = np.linspace(-half, half, 241)
+    for slope in subject.room.slopes:
+        eaves = subject.facts[slope.wall]
+        local = (wall.centre - wall.heading * alongs - eaves.centre) / eaves.heading
+        under = (abs(local.real) <= eaves.size.real / 2 + 1e-6) & (local.imag > -1e-6) & (local.imag < slope.run)
+        profile = slope.knee_height + local.imag[under] / slope.run * (wall.top - slope.knee_height)
+        edge = [at(along, height) for along, height in zip(alongs[under], profile, strict=True)]
+        if slope.wall == name:
+            drawing.line(edge, Style(stroke=GREY, dash=4))
+        elif edge:
+            drawing.polygon([*edge, *(complex(end.real, low.imag) for end in (edge[-1], edge[0]))], Style(WALL))
     objects = [placed for placed in before_wall(subject, name) if not subject.facts[placed.item.id].flat]
     objects.sort(key=lambda placed: ((placed.centre - wall.centre) / wall.heading).imag)
     names = {body.name: body.name.replace("_", " ") for body in stage.bodies if body.role in ("door", "window")}
@@ -73,7 +84,9 @@ def _annotate(drawing: Drawing, subject: Subject, stage: Stage, name: str, corne
         text = Text(names[thing], complex(outline[:4].mean()), 7.5, INK)
         over = text._replace(at=complex(text.at.real, outline.imag.min() + 3))
         if thing in openings or not labeller.beside(over, outline, [EMPTY], 10):
-            _ = labeller.inside(text, outline, [number], [7.5, 6]) or labeller.beside(over, outline, [EMPTY], 90)
+            is_named = labeller.inside(text, outline, [number], [7.5, 6])
+            if not is_named:
+                labeller.beside(over, outline, [EMPTY], 90)
 
 
 def photograph(subject: Subject, stage: Stage, wall: str | None = None) -> Image.Image:

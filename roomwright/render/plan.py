@@ -13,6 +13,7 @@ from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.routes import HEADROOM
 from roomwright.layout.usable import use_of
+from roomwright.relations.spaces import KeepClear
 from roomwright.render import furnishing, shell
 from roomwright.render.dimensions import offset_dimensions, reading_angle, wall_dimensions
 from roomwright.render.drawing import (
@@ -50,15 +51,17 @@ class Legend(NamedTuple):
     unlabelled: list[str]
 
 
-def _clear_spaces(subject: Subject, view: View) -> Iterator[tuple[str, Shape]]:
-    """The floor that clearances and relations keep empty, and lines of sight."""
+def _clear_spaces(subject: Subject, view: View, everything: bool) -> Iterator[tuple[str, Shape]]:
+    """The floor that clearances and relations keep empty. What `keep_clear` asks for is always part of the design."""
     program, verdict = subject.program, subject.verdict
     colliders = program.colliders
     for number in np.flatnonzero((colliders.demand >= 0) & verdict.placed[colliders.carrier]):
         demand = colliders.demand[number]
         want = program.wants[demand]
-        if want.origin != "taste" and colliders.option[number] == verdict.chosen[demand]:
-            is_sight = want.relation is not None and want.relation.kind == "sees"
+        kind = want.relation.kind if want.relation else ""
+        is_shown = want.origin != "taste" and (everything or kind == "keep_clear")
+        if is_shown and colliders.option[number] == verdict.chosen[demand]:
+            is_sight = kind == "sees"
             style = Style(VIOLET, opacity=0.2) if is_sight else Style(BLUE, mixed(BLUE, PAPER, 0.4), 0.4, 2, 0.1)
             shape = view.area(verdict.shapes[number].intersection(subject.floor), style)
             yield "line of sight" if is_sight else "kept clear", shape
@@ -81,7 +84,7 @@ class Plan:
 
     def __init__(self, subject: Subject, drawing: Drawing, view: View, frame: tuple[complex, complex]) -> None:
         self.subject, self.drawing, self.view, self.frame = subject, drawing, view, frame
-        self.legend = Legend({}, {}, [])
+        self.legend = Legend({"front": Style()} if subject.placed else {}, {}, [])
         self.ordered = furnishing.in_painting_order(subject)
         self.owner = {placed.item.id: number for number, placed in enumerate(self.ordered, 1)}
         self.flats = [number for name, number in self.owner.items() if subject.facts[name].flat][:8]
@@ -90,7 +93,7 @@ class Plan:
     def _outside_frame(self) -> list[Array]:
         """Four strips that cover the page round the frame."""
         (low, high), size = self.frame, self.drawing.size
-        strips = [(0, 0, size.real, low.imag), (0, high.imag, size.real, size.imag + 1e3)]
+        strips = [(0.0, 0.0, size.real, low.imag), (0.0, high.imag, size.real, size.imag + 1e3)]
         strips += [(0, 0, low.real, size.imag), (high.real, 0, size.real, size.imag)]
         return [points_of(shapely.get_coordinates(shapely.box(*strip))) for strip in strips]
 
@@ -119,7 +122,7 @@ class Plan:
         shapes += shell.ground(subject, view)
         furniture = list(furnishing.furniture(subject, view))
         shapes += [shape for shape in furniture if subject.facts[shape.name].flat]
-        for meaning, shape in _clear_spaces(subject, view) if "clearances" in overlays else []:
+        for meaning, shape in _clear_spaces(subject, view, "clearances" in overlays):
             self._add(meaning, shape)
         for meaning, shape in _routes(subject, view) if "routes" in overlays else []:
             self._add(meaning, shape)
@@ -146,12 +149,11 @@ class Plan:
         return self.legend
 
     def _label_openings(self) -> None:
-        room, view = self.subject.room, self.view
-        for opening in (*room.doors, *room.windows):
-            fact = self.subject.facts[opening.id]
+        view = self.view
+        for name, fact in self.subject.openings.items():
             at = view.at(fact.centre - 1j * fact.heading * (shell.wall_thickness(view) + 7 / view.scale))
             angle = reading_angle(fact.heading.conjugate())
-            self.labeller.write_if_free(Text(opening.id.replace("_", " "), at, 7, GREY, angle=angle))
+            self.labeller.write_if_free(Text(name.replace("_", " "), at, 7, GREY, angle=angle))
 
     def _mark_pinches(self, most: int) -> None:
         marked: list[complex] = []
@@ -167,14 +169,20 @@ class Plan:
     def _label_features(self) -> None:
         room, view, labeller = self.subject.room, self.view, self.labeller
         floor = [EMPTY, *self.flats]
-        for area, colour in [*((o, GREY) for o in room.obstacles), *((z, shell.ZONE) for z in room.zones)]:
-            ring = view.at(points_of(area.outline))
-            text = Text(area.id.replace("_", " "), complex(ring.mean()), 7, colour)
-            if colour == GREY:
+        for obstacle in room.obstacles:
+            ring = view.at(points_of(obstacle.outline))
+            text = Text(obstacle.id.replace("_", " "), complex(ring.mean()), 7, GREY)
+            labeller.beside(text, ring, floor, 6, leader=False)
+        for zone in room.zones:
+            ring = view.at(points_of(zone.outline))
+            corner = complex(ring[(ring.real + ring.imag).argmin()]) + 4 + 4j
+            text = Text(zone.id.replace("_", " "), corner, 8, shell.ZONE)
+            if not labeller.inside(text, ring, floor, [8, 6.5]):
                 labeller.beside(text, ring, floor, 6, leader=False)
-            else:
-                corner = complex(ring[(ring.real + ring.imag).argmin()])
-                labeller.inside(text._replace(at=corner), corner + (ring - corner) * 0.98 + 3 + 3j, floor, [8, 6.5])
+        for relation in self.subject.program.scene.relations:
+            if isinstance(relation, KeepClear) and (pose := self.subject.scene.markers.get(relation.marker)):
+                at, words = view.at(complex(pose.x, pose.y)), f"\u00d8 {self.subject.length(relation.diameter or 0)}"
+                labeller.write_if_free(Text(words, at, 7.5, BLUE))
         for point in room.points:
             ring = circle(at := view.at(complex(*point.center)), 4)
             labeller.reserve(at, 7 + 7j)
@@ -212,7 +220,8 @@ class Plan:
                 waiting.append(placed)
         for placed in waiting:
             (name, short), tag = words(placed), tags[placed.item.id]
-            if few and not one_of_many(placed) and self._beside(placed, name, 7, 40):
+            is_notable = not one_of_many(placed) if few else alike[tag.stem] == 1
+            if is_notable and self._beside(placed, name, 7, 40 if few else 8):
                 continue
             spoilt = family_of(placed.item) in DETAILED and self._beside(placed, short, 6, 6)
             fitted = spoilt or self._inside(placed, short, [6.5, 5.5, 4.5] if numbers else [6.5, 5.5])

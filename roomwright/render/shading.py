@@ -47,7 +47,9 @@ def _light(
     points[:, rows, columns] = camera.unprojected(x, y, raster.nearness[rows, columns])
     dx, dy = x - screen[0, 0].astype(np.float32)[triangle], y - screen[1, 0].astype(np.float32)[triangle]
     for axis, values in enumerate(corner_normals):
-        first, along, down = (part.astype(np.float32)[triangle] for part in (values[0], *gradients(*screen, values)))
+        first, along, down = (
+            part.astype(np.float32)[triangle] for part in (values[0], *gradients(screen[0], screen[1], values))
+        )
         normals[axis, rows, columns] = np.clip(first + along * dx + down * dy, -1, 1)
     things, walls = triangles.kind == THING, triangles.kind == SHELL
     sky_casters, sun_casters = triangles.corners[:, :, things | walls], triangles.corners[:, :, things]

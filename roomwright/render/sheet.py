@@ -59,12 +59,12 @@ def scale_bar(drawing: Drawing, subject: Subject, scale: float, at: complex) -> 
     north = at + length + width_of(words, 8) + 22
     drawing.polygon(north + np.array([-7j, 4 + 6j, 3j, -4 + 6j]), Style(INK))
     drawing.texts.append(Text("N", north + 6, 8, INK, "start", bold=True))
-    return north.real + 30
+    return float(north.real + 30)
 
 
 def key(drawing: Drawing, legend: Legend, at: complex, left: float, right: float) -> float:
     """A sample of each mark, from `at` and wrapping to `left`. Returns the height on the page of its last line."""
-    for meaning, style in {"front": Style(), **legend.marks}.items():
+    for meaning, style in legend.marks.items():
         width = 17 + width_of(meaning, 7.5)
         at = at if at.real + width <= right else complex(left, at.imag + 14)
         if meaning == "front":

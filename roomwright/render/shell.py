@@ -84,7 +84,7 @@ def built(subject: Subject, view: View) -> Iterator[Shape]:
         yield view.area(outline, Style("#d5d7db" if full_height else "#ebecee", WALL, 1.1 if full_height else 0.6))
         yield hatch(view, outline, GREY if full_height else FAINT)
     walls = subject.floor.buffer(thickness, join_style="mitre").difference(subject.floor)
-    holes = [_reveal(facts[opening.id], thickness, 0.002) for opening in (*room.doors, *room.windows)]
+    holes = [_reveal(opening, thickness, 0.002) for opening in subject.openings.values()]
     yield view.area(walls.difference(shapely.union_all(holes)) if holes else walls, Style(WALL))
     for window in room.windows:
         fact = facts[window.id]

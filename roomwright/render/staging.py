@@ -71,7 +71,7 @@ def stub(body: Body) -> Body:
 def hung_on(subject: Subject) -> dict[str, str]:
     """The wall of each mounted object, and of what stands on it."""
     walls, centres = walls_of(subject.room), {placed.item.id: placed for placed in subject.placed}
-    hung = {}
+    hung: dict[str, str] = {}
     for relation in (r for r in subject.program.scene.relations if r.kind == "mounted"):
         for placed in (centres[source] for source in relation.sources if source in centres):
             wall = nearest_wall(walls, back := placed.world(-0.5j * placed.item.size[1]))
@@ -195,13 +195,7 @@ def elevation(subject: Subject, bodies: Sequence[Body], name: str) -> Stage:
     strip = shapely.LineString(xy(np.array(wall.outline))).buffer(ELEVATION_DEPTH, cap_style="flat")
     names = {placed.item.id for placed in before_wall(subject, name)}
     names |= {o.id for o in subject.room.obstacles if strip.intersects(shapely.Polygon(o.outline))}
-    walls = walls_of(subject.room)
-    ends = {other for other in walls if other != name and set(walls[other].outline) & set(wall.outline)}
-    shown = [
-        body
-        for body in bodies
-        if body.name in names or (body.wall in ends if body.role == "slope" else body.wall == name)
-    ]
+    shown = [body for body in bodies if body.name in names or (body.wall == name and body.role != "slope")]
     corners = np.array([((end - origin).real, (end - origin).imag, z) for end in wall.outline for z in (0, wall.top)])
     looking = -1j * wall.heading
     camera = framing(corners.T, axes_towards(looking, 0), ELEVATION)

@@ -62,6 +62,9 @@ class Subject:
             for item in self.program.scene.objects
             if item.pose
         ]
+        self.openings = {
+            opening.id: self.facts[opening.id] for group in (self.room.doors, self.room.windows) for opening in group
+        }
         self.absent = [item.id for item in scene.objects if item.left_out or not item.pose]
 
     def length(self, metres: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from shapely import Polygon
+from shapely import LinearRing, Polygon
 
 from roomwright.formats.pieces import Model, Piece, fused, prism
 from roomwright.formats.solids import Body
@@ -42,7 +42,9 @@ def within_budget(bodies: Sequence[Body], most: int, each_once: bool = False) ->
     for name in sorted(weights, key=lambda name: -weights[name]):
         if total > most and (item := objects[name].item):
             largest = max(objects[name].model, key=lambda piece: float(np.ptp(piece.vertices, axis=0).prod()))
-            block = prism(Polygon(xy(footprint(item))).simplify(0.02 * min(item.size[:2])), 0, item.size[2])
+            block = prism(
+                Polygon(LinearRing(xy(footprint(item))).simplify(0.02 * min(item.size[:2])).coords), 0, item.size[2]
+            )
             blocks[name] = (Piece(block.vertices, block.faces, "plain", largest.colour),)
             total -= weights[name] - uses[name] * len(block.faces)
     plain = [body._replace(model=blocks[body.model_name]) if body.model_name in blocks else body for body in bodies]

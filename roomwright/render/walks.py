@@ -8,8 +8,7 @@ import numpy as np
 import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
-from shapely import LineString, Polygon
-from shapely.geometry.base import BaseGeometry
+from shapely import Geometry, LineString, Polygon
 
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of, xy
@@ -19,8 +18,8 @@ LONGEST_EDGE = 0.5
 MOST_ENDS, APART = 40, 2.5  # past so many ends, one stands for all those within so many metres of it
 
 
-def _nearest(lane: Polygon, place: BaseGeometry | None) -> complex:
-    link = shapely.shortest_line(lane, place.centroid if place else lane.representative_point())
+def _nearest(lane: Polygon, place: Geometry | None) -> complex:
+    link = shapely.shortest_line(lane, shapely.centroid(place) if place else lane.representative_point())
     return complex(*link.coords[0])
 
 

@@ -162,6 +162,16 @@ def test_overlays_show_only_when_asked_for(workspace):
     assert "2.6 m" not in words_of(workspace, "bedroom")
 
 
+def test_a_turning_circle_is_always_shown_with_its_diameter(workspace):
+    call(
+        workspace, "add_relation", {"scene": bedroom(workspace), "relations": [{"kind": "keep_clear", "diameter": 1.2}]}
+    )
+    workspace.store.change(
+        "bedroom", "place", lambda scene: scene.but(markers={scene.relations[-1].marker: Pose(x=2.4, y=1)})
+    )
+    assert {"kept clear", "\u00d8 1.2 m"} <= set(words_of(workspace, "bedroom"))
+
+
 def test_a_blocked_route_is_marked_with_its_width(workspace):
     doors = [{"id": "west_door", "center": [0, 1.5]}, {"id": "east_door", "center": [6, 1.5]}]
     furnish(workspace, "hall", {"size": [6, 3], "doors": doors}, [("box", "crate", 3, 1.25, 0, {"size": [1, 2.5, 1]})])

@@ -10,8 +10,10 @@ from PIL import Image
 
 from roomwright.formats.solids import bodies_of
 from roomwright.render import staging
+from roomwright.render.drawing import channels
 from roomwright.render.raster import rasterised
 from roomwright.render.shading import shaded
+from roomwright.render.shell import WALL
 from roomwright.render.triangles import triangles_of, within_budget
 from roomwright.tools import call
 from roomwright.tools.pictures import subject_of
@@ -85,6 +87,15 @@ def test_a_window_is_a_hole_and_left_is_left_in_an_elevation(workspace):
     assert colour(0, 1.3, 1.5)[1] < 200 < colour(0, 3, 1.5)[1]  # the backdrop has no green
     assert stage.camera.axes[0] == pytest.approx([0, 1, 0])  # facing west, north is on the right
     assert "wardrobe" not in {body.name for body in stage.bodies}
+
+
+def test_an_elevation_cuts_through_the_slope_beside_it(workspace):
+    slopes = [{"wall": "north", "knee_height": 1, "run": 2}]
+    call(workspace, "create_scene", {"scene": "attic", "size": [4, 4], "slopes": slopes})
+    picture = call(workspace, "render_scene", {"scene": "attic", "view": "elevation", "wall": "east"})
+    cut = (np.array(Image.open(io.BytesIO(picture.png))) == channels(WALL)).all(2)
+    left, right = (half.sum() for half in np.array_split(cut, 2, axis=1))
+    assert left > 2 * right  # facing east, north is on the left
 
 
 def test_at_eye_level_the_room_is_closed_all_round(workspace):

@@ -134,7 +134,7 @@ class RoomView {
   look() {
     const [right, up, back] = axesOf(this.bearing, this.pitch);
     const aspect = this.canvas.width / this.canvas.height;
-    const focal = Math.min(aspect, 1.27) / Math.tan(HALF_FIELD);
+    const focal = Math.min(aspect, 1.4 - (0.45 * this.scene.extent[2]) / this.radius) / Math.tan(HALF_FIELD);
     const distance = this.radius / Math.sin(HALF_FIELD) / this.nearer;
     const eye = along(this.target, back, distance);
     const [near, far] = [Math.max(distance - 3 * this.radius, distance / 20), distance + 3 * this.radius];
