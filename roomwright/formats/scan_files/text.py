@@ -42,7 +42,14 @@ def numbers(
 def _delimiter(row: str) -> str | None:
     if mark := next((mark for mark in ";|" if mark in row), None):
         return mark
-    return "," if "," in row and not re.match(r"\s*\S*\d\s+\S*\d\s+\S", row) else None
+    return "," if "," in row and not re.search(r"\d\s+\S*\d\s+[-+.\d]", row) else None
+
+
+def _names(line: str) -> list[str]:
+    """The columns that a line names, if x, y and z are among them."""
+    line = _UNIT_IN_BRACKETS.sub("", line).lstrip("/# ")
+    names = [name.strip(" \t\"'") for name in re.split(r"[,;|\t]" if re.search(r"[,;|\t]", line) else " +", line)]
+    return names if {name.lower() for name in names} >= set("xyz") else []
 
 
 def read_rows(path: Path) -> ScanFile:
@@ -50,14 +57,13 @@ def read_rows(path: Path) -> ScanFile:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines, heading = (line for line in file if line.strip(" \t\r\n,;|\x1a")), [""]
         for first in islice(lines, MOST_LINES_OF_HEADING):
-            if _ROW.match(first[:500]):
+            if _ROW.match(first[:500]) or (_names(heading[-1]) and re.search(r"\d", first)):
                 break
             heading.append(first[:2000].strip())
         else:
             raise Unreadable("no line near its top begins with three numbers in UTF-8 text")
         delimiter = _delimiter(first[:500])
-        names = [name.strip(" \t\"'") for name in _UNIT_IN_BRACKETS.sub("", heading[-1]).lstrip("/#").split(delimiter)]
-        names = names if {name.lower() for name in names} >= set("xyz") else list("xyz")
+        names = _names(heading[-1]) or list("xyz")
         rows: Iterable[str] = chain([first], lines)
         if path.suffix.lower() == ".pts":  # each of its scans opens with a count
             rows = (row for row in rows if not row.strip().isdecimal())

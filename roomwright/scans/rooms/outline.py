@@ -4,6 +4,7 @@ Upright planes give lines, and the lines cut the plan into cells. The room is th
 scanned floor and ceiling for the least boundary that no wall was seen on, which a minimum cut finds exactly.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,8 +14,9 @@ from scipy import ndimage, sparse
 from shapely import Polygon
 
 from roomwright.errors import Refusal
+from roomwright.geometry.polygons import xy
 from roomwright.scans.cloud import unit
-from roomwright.scans.frame import Array, thinned
+from roomwright.scans.frame import Array, Mask, thinned
 from roomwright.scans.rooms.voxels import Surface, components
 
 PIXEL = 0.1
@@ -22,7 +24,7 @@ ON_WALL = 0.04
 MOST_LINES = 60
 # Costs, in metres of boundary with no wall on it: of a metre with a wall, and of a square metre on the wrong side.
 WALL_COST, SEEN_AREA_COST, UNSEEN_AREA_COST = 0.06, 1.0, 0.6
-SHORTEST_WALL = 0.12
+SHORTEST_WALL = 0.24
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,27 @@ class Line:
         return float(np.interp(places, self.places, values, 0, 0).mean())
 
 
-def _line(normal: Array, offset: float, wall: Surface, top: float) -> Line:
+def _stops_short(across: Array, columns: Array, below_top: Array, count: int) -> Mask:
+    """The columns of a plane in which the ceiling is seen to pass over it, as it does over a tall wardrobe."""
+
+    def has(where: Mask) -> Mask:
+        return ndimage.maximum_filter1d(np.isin(np.arange(count), columns[where]), 5)  # type: ignore[no-any-return]
+
+    sides = [has((np.abs(way * across - 0.2) < 0.12) & (np.abs(below_top) < 0.03)) for way in (1, -1)]
+    return np.logical_and(*sides) & ~has((np.abs(across) < ON_WALL) & (np.abs(below_top - 0.07) < 0.04))
+
+
+def _line(normal: Array, offset: float, surface: Surface, top: float) -> Line:
     """Furniture has upright planes too, so full support takes a surface near the top of the room."""
-    along = wall.points[:, :2] @ (-normal[1], normal[0])
+    surface = surface[np.abs(surface.points[:, :2] @ normal - offset) < 0.35]
+    across, beside = surface.points[:, :2] @ normal - offset, surface.points[:, :2] @ (-normal[1], normal[0])
+    on = (np.abs(across) < 1.5 * ON_WALL) & surface.upright & (np.abs(surface.normals[:, :2] @ normal) > 0.8)
+    wall, along = surface[on], beside[on]
     start = along.min() - 5 * PIXEL
     columns = ((along - start) / PIXEL).astype(int)
     seen = np.zeros((columns.max() + 6, 8), bool)
     seen[columns, (8 * wall.points[:, 2] / top).astype(int).clip(0, 7)] = True
+    seen &= ~_stops_short(across, (beside - start) // PIXEL, top - surface.points[:, 2], len(seen))[:, None]
     support = np.where(seen[:, 7], 1, np.maximum(0.7 * seen.mean(1), 0.6 * seen[:, 6]))
     support = ndimage.grey_closing(support, 5 if np.median(wall.reach) < 0.2 else 9)
     divides = ndimage.binary_closing(np.pad(seen[:, 7] & (seen[:, 4:7].sum(1) > 1), 20), np.ones(17))[20:-20]
@@ -85,9 +101,10 @@ def _lines(surface: Surface, top: float) -> list[Line]:
                 normal = np.round(normal)  # square to within 4 cm over its length
             offset = float(np.median(flat[on] @ normal))
         if on.sum() >= 10:
-            near = (np.abs(surface.points[:, :2] @ normal - offset) < 1.5 * ON_WALL) & surface.upright
-            line = _line(normal, offset, surface[near & (np.abs(surface.normals[:, :2] @ normal) > 0.8)], top)
-            lines += [line] if line.support.sum() * PIXEL > 0.2 else []
+            line = _line(normal, offset, surface, top)
+            # A line at an angle offers a short cut across every hidden corner, so it has to be a wall for sure.
+            evidence = line.support if np.abs(normal).min() < 0.1 else (line.support == 1) / 2
+            lines += [line] if evidence.sum() * PIXEL > 0.2 else []
         walls = walls[~(on | ((np.abs(flat @ normal - offset) < 2 * ON_WALL) & (np.abs(facing @ normal) > 0.8)))]
     return lines
 
@@ -117,7 +134,7 @@ def _cheapest_side(gains: Array, borders: dict[tuple[int, int], float]) -> Array
     return np.asarray(reached[reached < outside])
 
 
-def _tidied(ring: shapely.LinearRing) -> Array:
+def _tidied(ring: shapely.LinearRing, bare_length: Callable[[Array], float]) -> Array:
     """Corners counter-clockwise from the south-west, without those that make next to no difference."""
     corners = shapely.get_coordinates(shapely.orient_polygons(Polygon(ring)).exterior)[:-1] @ (1, 1j)
     while len(corners) > 3:
@@ -126,16 +143,18 @@ def _tidied(ring: shapely.LinearRing) -> Array:
         if bulge.min() < 0.02:
             corners = np.delete(corners, bulge.argmin())
             continue
-        # A short wall across a corner gives way to the corner itself.
+        # An edge across a corner gives way to the corner itself if it is tiny, or short with little wall on it.
+        bare = np.array([bare_length(xy(ends)) for ends in np.column_stack([corners, corners + after])])
+        doubtful = (np.abs(after) < SHORTEST_WALL) | ((np.abs(after) < 1.2) & (bare > 0.4 * np.abs(after)))
         turn = (before.conj() * np.roll(after, -1)).imag
-        across = (np.abs(after) < 2 * SHORTEST_WALL) & (np.abs(turn) > 0.5 * np.abs(before * np.roll(after, -1)))
+        across = doubtful & (np.abs(turn) > 0.5 * np.abs(before * np.roll(after, -1)))
         if not across.any() or len(corners) == 4:
             break
         cut = int(np.where(across, np.abs(after), np.inf).argmin())
         corners[cut] += before[cut] * (after.conj() * np.roll(after, -1)).imag[cut] / turn[cut]
         corners = np.delete(corners, (cut + 1) % len(corners))
     corners = np.roll(corners, -int((corners.real + 1.01 * corners.imag).argmin()))
-    return np.column_stack([corners.real, corners.imag])
+    return xy(corners)
 
 
 @dataclass(frozen=True)
@@ -198,7 +217,7 @@ def room_plan(surface: Surface, top: float) -> Plan:
     rooms = components(len(cells) + 1, np.array(passages)[np.isin(passages, inside).all(1)].reshape(-1, 2))[inside]
     largest = inside[rooms == np.bincount(rooms, shapely.area(cells[inside])).argmax()]
     room = max(shapely.get_parts(shapely.union_all(cells[largest])), key=lambda part: part.area)
-    outline = _tidied(room.exterior)
+    outline = _tidied(room.exterior, bare_length)
     outline = outline if Polygon(outline).is_valid else shapely.get_coordinates(room.exterior.simplify(0.02))[:-1]
     pillars = [
         shapely.get_coordinates(hole.simplify(0.02))[:-1] for hole in room.interiors if Polygon(hole).area > 0.02

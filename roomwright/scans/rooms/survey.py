@@ -45,8 +45,8 @@ def _doubts(shell: Shell, room: Room) -> list[str]:
 def _first_owners(shell: Shell, room: Room, are_instances: bool, tick: Tick) -> tuple[Indices, dict[int, int]]:
     """Each point's instance, numbered from the largest, and the file's label for those that it labelled."""
     given = (shell.labels > 0) & are_instances
-    found = -shell.labels.astype(np.int64) * given
-    found[~given] = owners_of(shell.contents[~given], shell.labels[~given], np.array(room.outline), room.height, tick)
+    parted = 0 if given.all() else owners_of(shell.contents, shell.labels, np.array(room.outline), room.height, tick)
+    found = np.where(given, -shell.labels, parted)
     things = {key: own for key, own in members_of(found).items() if key and len(own) >= FEWEST_POINTS}
     if len(things) > MOST_OBJECTS:
         raise Refusal(f"path: the scan holds {len(things):,} things and the limit is {MOST_OBJECTS:,}. Crop it.")

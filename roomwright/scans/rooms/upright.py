@@ -1,6 +1,6 @@
 """Which way is up in a room scan, what its unit is, and how to turn it so that its walls run along the axes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -123,16 +123,17 @@ def _chosen_stance(surface: Surface, step: float, up: Array | None) -> Stance:
         )
     if up is not None:
         return max(stances, key=lambda stance: stance.up @ up)
-    contents = surface[_contents(surface, stances, step)]
+    contents, narrowest = surface[_contents(surface, stances, step)], min(stance.height for stance in stances)
     if len(contents) > 0.01 * len(surface):
-        stances = [Stance(s.up, s.floor, s.top, _merit(contents, s, step)) for s in stances]
+        # Furniture also backs on walls, but few rooms are much higher than they are wide.
+        stances = [replace(s, merit=_merit(contents, s, step) * min(1.2 * narrowest / s.height, 1)) for s in stances]
     best, *others = sorted(stances, key=lambda stance: -stance.merit)
     # Z up is the default, which holds if a room is no higher than it is wide and nothing speaks against it.
     for default in (stance for stance in stances if stance.up[2] > np.cos(MOST_LEAN)):
-        squat = default.height < 1.1 * min(stance.height for stance in stances)
-        if (default is best and best.merit > 0.3) or (squat and default.merit > 0.6 * best.merit - 0.05):
+        squat = default.height < 1.1 * narrowest
+        if (default is best and best.merit > 0.55) or (squat and default.merit > 0.5 * best.merit - 0.05):
             return default
-    if best.merit > 0.4 and all(best.merit > 1.5 * other.merit for other in others):
+    if best.merit > 0.55 and all(best.merit > 1.5 * other.merit for other in others):
         return best
     likely = sorted(stances, key=lambda stance: (-round(stance.merit, 1), stance.height))[:2]
     raise Refusal(f"Which way is up? The scan does not settle it. Pass {' or '.join(_spoken(s.up) for s in likely)}.")
