@@ -11,7 +11,7 @@ Shape = Literal["box", "round"]
 Mount = Literal["floor", "flat", "surface", "wall", "ceiling"]
 Use = Literal[
     "none", "chair", "seat", "bed", "storage", "shelves", "appliance", "counter",
-    "desk", "table", "toilet", "basin", "shower", "fireplace", "board",
+    "desk", "table", "toilet", "basin", "shower", "fireplace", "board", "play", "cue", "area",
 ]  # fmt: skip
 Trait = TypeVar("Trait", bound=str)
 

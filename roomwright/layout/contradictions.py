@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import shapely
 
 from roomwright.errors import listed
 from roomwright.geometry.boxes import Boxes, extent
 from roomwright.geometry.lengths import format_length, yaw_of
-from roomwright.layout.colliders import Layer
 from roomwright.layout.program import Program
 from roomwright.layout.room import free_runs, wall_side
 from roomwright.relations.demands import BODY_HEIGHT, ROOM
@@ -27,7 +25,7 @@ def label(program: Program, demand: int) -> str:
 
 def _certain_rows(program: Program) -> list[int]:
     """Rows of stated relations that leave the solver no choice."""
-    certain = [want.origin == "relation" and want.options == 1 for want in program.wants]
+    certain = [want.origin == "relation" and want.options == 1 and want.weight >= 1 for want in program.wants]
     return [n for n, demand in enumerate(program.demand.tolist()) if certain[demand] and not program.number[n]]
 
 
@@ -119,24 +117,3 @@ def contradictions(program: Program, boxes: Boxes | None = None) -> list[str]:
     """Relations that cannot all hold. `boxes` supplies the shapes of units, where they are known."""
     found = [*_overfull_walls(program, boxes), *_clashing_numbers(program), *_clashing_turns(program)]
     return list(dict.fromkeys(found))
-
-
-def impossibilities(program: Program) -> Iterator[str]:
-    """Proofs that no valid layout exists, whatever gives."""
-    units, floor, records = program.scene.room.display_units, program.floor, program.colliders.records
-    taken = [record.outline for record in records if record.layer & (Layer.OBSTACLE | Layer.DOOR)]
-    free = floor.difference(shapely.union_all(taken))
-    standing = [r for r in records if r.layer & Layer.SOLID and not r.heights[0] and not r.ignores]
-    areas = [r.outline.area if r.outline else r.size.real * r.size.imag - (4 - np.pi) * r.radius**2 for r in standing]
-    if sum(areas) > free.area:
-        yield f"The furniture covers {sum(areas):.1f} m2, and there is {free.area:.1f} m2 of free floor."
-        return
-    across = 2 * shapely.maximum_inscribed_circle(free, 0.002).length + 0.004
-    diagonal = 2 * shapely.minimum_bounding_radius(floor)
-    for record in (record for record in standing if record.outline is None):
-        least, most = sorted((record.size.real, record.size.imag))
-        if least > across + TOLERANCE:
-            need, have = format_length(least, units), format_length(across, units)
-            yield f"{record.owner} is {need} across; the widest circle clear of doors and obstacles is {have}."
-        elif most > diagonal:
-            yield f"{record.owner} is {format_length(most, units)} long, more than the room's diagonal."

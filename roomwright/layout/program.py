@@ -62,6 +62,10 @@ class Program:
             self._add(demand, Want("taste", demand.source, WEIGHTS["clearance"]))
         self._freeze()
 
+    @property
+    def has_routes(self) -> bool:
+        return self.scene.room.clearances != "off" or any(relation.kind == "path" for relation in self.scene.relations)
+
     def _add_relations(self, relations: Sequence[Relation]) -> None:
         uses = Counter((relation.share or "").lower() for relation in relations for _ in relation.sources)
         shares: dict[str, int] = {}

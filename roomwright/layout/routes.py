@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
-from shapely import Geometry, LineString, Point
+from shapely import LineString, Point
+from shapely.geometry.base import BaseGeometry
 
 from roomwright.geometry.boxes import Array, Boxes
 from roomwright.geometry.polygons import points_of, polygons_of, xy
@@ -21,12 +22,13 @@ from roomwright.relations.spaces import Path
 HEADROOM = 1.9
 # How far short of a place a walker's edge may stop. People shuffle sideways into a seat.
 STEP = {"chair": 0.6, "seat": 0.45, "door": 0.15, "thing": 0.3}
+SQUEEZE = 0.35
 LEAST_STEP = 0.03
 ARC_SEGMENTS = 6
 
 
 class Stop(NamedTuple):
-    shape: Geometry
+    shape: BaseGeometry
     step: float
 
 
@@ -85,6 +87,11 @@ class Route:
     def open(self) -> bool:
         return bool(len(self.floor.joining(*self.stops, self.width)))
 
+    @cached_property
+    def cut_off(self) -> bool:
+        """Whether nobody could even squeeze through."""
+        return not (self.open or len(self.floor.joining(*self.stops, min(SQUEEZE, self.width))))
+
     def _bisect(self, passes: float, fails: float) -> tuple[float, float]:
         while fails - passes > 0.015:
             middle = (passes + fails) / 2
@@ -121,7 +128,7 @@ def routes_of(program: Program, boxes: Boxes, shapes: Array, placed: Array) -> l
     """From the first door to every other door and every thing in use, and each winding `path` that was asked for."""
     scene, colliders = program.scene, program.colliders
     paths = [r for r in scene.relations if isinstance(r, Path) and r.mode == "winding"]
-    if scene.room.clearances == "off" and not paths:
+    if not program.has_routes:
         return []
     floor, stops = Floor(program, shapes, placed), dict[str, Stop]()
     for number in np.flatnonzero((colliders.demand >= 0) & placed[colliders.carrier]):

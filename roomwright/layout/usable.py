@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from roomwright.catalog.categories import Category, find_category
+from roomwright.layout.facts import L_ARM
 from roomwright.relations.demands import (
     ANY_WALL,
     BODY_HEIGHT,
@@ -38,8 +39,11 @@ CLEARANCES = {  # metres, by profile; docs/clearances.md gives the sources
     "shower": (0.61, 0.76, 0.76),
     "fireplace": (0.91, 0.91, 0.91),
     "board": (0.61, 0.76, 0.915),
+    "play": (0.6, 0.9, 0.915),
+    "cue": (1.2, 1.45, 1.45),
 }
 DOUBLE_BED = 1.25
+FIXTURE_WIDTH = 0.76  # 0.38 m each side of a toilet's or basin's centre line
 BEDSIDE_SHARE = 0.6  # of the bed's length, from its foot: the head end is for a table
 SIDE_KINDS = ("left_of", "right_of", "beside", "in_front_of", "behind", "gap", "distance", "around")
 TURNING_KINDS = ("against_wall", "corner", "angle", "facing", "mounted", "seats", "row", "grid", "on", "under", "sees")
@@ -67,7 +71,11 @@ class _Company:
         self.uses = {item.id: use_of(item) for item in scene.objects}
         self.close: dict[str, set[str]] = {name: set() for name in self.uses}
         self.table_of: dict[str, str] = {}
+        self.blind: set[str] = set()  # counters in a corner, whose fronts the next run is meant to cover
         for relation in scene.relations:
+            bends = [relation.sources[bend - 1] for bend in getattr(relation, "bends", None) or []]
+            cornered = relation.sources if relation.kind == "corner" else bends
+            self.blind.update(name for name in cornered if self.uses.get(name) == "counter")
             target = relation.named.get("target", "")
             target = facts[target].anchor or target if target in facts else ""
             for source in relation.sources if target in self.uses else []:
@@ -75,7 +83,7 @@ class _Company:
                 if source not in self.uses:
                     continue
                 beside = relation.kind in SIDE_KINDS and relation.bounds[1] < 1.5
-                if beside or relation.lets_overlap:
+                if beside or relation.lets_overlap or (relation.kind == "facing" and self.uses[source] == "chair"):
                     self.close[source].add(target)
                     self.close[target].add(source)
                 at_table = self.uses[source] == "chair" and self.uses[target] in ("table", "desk", "counter")
@@ -87,6 +95,13 @@ def _bedside(name: str, fact: Fact, depth: float, both: bool) -> list[Option]:
     length = fact.size.imag * BEDSIDE_SHARE
     sides = [strip_beside(name, fact, side, depth, length, (fact.size.imag - length) / 2) for side in ("left", "right")]
     return [sides] if both else [[side] for side in sides]
+
+
+def _in_the_crook(item: Item, fact: Fact, depth: float) -> Space:
+    """Before the back arm of an L, beside the other arm."""
+    arm, side = L_ARM * min(item.size[:2]), 1 if item.shape == "l_right" else -1
+    centre = complex(-side * arm / 2, arm + (depth - fact.size.imag) / 2)
+    return Space("space at its front", item.id, complex(fact.size.real - arm, depth), centre)
 
 
 def use_spaces(scene: Scene, facts: Facts) -> Iterator[tuple[str, Demand]]:
@@ -103,6 +118,11 @@ def use_spaces(scene: Scene, facts: Facts) -> Iterator[tuple[str, Demand]]:
         fact, use, table = facts[item.id], company.uses[item.id], company.table_of.get(item.id)
         use = "chair" if table else "seat" if use == "chair" else use
         depth = clearance(room, use) if item.clearance is None else item.clearance
+        if use == "area" and item.clearance is None:
+            area = Space("floor", item.id, fact.size, ignores=frozenset(company.close[item.id]))
+            yield use, Demand(item.id, [[area]])
+        if item.id in company.blind and item.clearance is None:
+            continue
         if not depth or (fact.z > 0 and use not in ("board", "basin") and item.clearance is None):
             continue
         sitters = {chair for chair, at in company.table_of.items() if at == (table or item.id)}
@@ -110,6 +130,12 @@ def use_spaces(scene: Scene, facts: Facts) -> Iterator[tuple[str, Demand]]:
             options = _bedside(item.id, fact, depth, fact.size.real >= DOUBLE_BED and room.clearances == "comfortable")
         elif use == "desk" and item.id in seated and item.clearance is None:
             continue  # its chair's space is on whichever side the chair is
+        elif use in ("play", "cue"):
+            options = [[Space("space round it", item.id, fact.size + depth * (2 + 2j))]]
+        elif use in ("toilet", "basin"):
+            options = [[strip_beside(item.id, fact, "front", depth, max(fact.size.real, FIXTURE_WIDTH))]]
+        elif item.shape.startswith("l_") and not table:
+            options = [[_in_the_crook(item, fact, depth)]]
         else:
             if table and company.uses[table] == "desk" and item.clearance is None:
                 depth = max(clearance(room, "desk") - 0.7 * fact.size.imag, 0.1)

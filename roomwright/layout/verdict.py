@@ -16,6 +16,7 @@ from roomwright.relations.measures import TOLERANCE
 from roomwright.schemas.scene import Status
 
 AREA_TOLERANCE = 3e-4  # square metres, as in R3L appendix G.2
+UNREACHABLE = 1.5
 WALLS = 0  # the collider that stands for all of them
 
 
@@ -123,6 +124,12 @@ class Verdict:
     def blocked(self) -> list[Route]:
         return [route for route in self.routes if not route.open]
 
+    @property
+    def detours(self) -> float:
+        """The cost of the blocked routes. Not to reach a thing at all is worse than a relation that gave."""
+        weights = [WEIGHTS[route.relation.priority if route.relation else "clearance"] for route in self.blocked]
+        return sum(weights) + UNREACHABLE * sum(route.cut_off for route in self.blocked)
+
     @cached_property
     def gave(self) -> set[tuple[str | None, str]]:
         """Each relation id and source that does not hold as stated. A shared number gives for all that use it."""
@@ -144,10 +151,10 @@ class Verdict:
     def cost(self) -> float:
         """Orders layouts: validity first, then the weight of what gave, then by how much."""
         errors = self.errors[self.broken]
-        cost = (self.program.weights[self.broken] * (0.7 + 0.3 * errors / (errors + 0.2))).sum() + self._distaste
-        for route in self.blocked:
-            cost += WEIGHTS[route.relation.priority if route.relation else "clearance"]
-        return float(cost + sum(10 * MUST * (1 + clash.region.area) for clash in self.clashes))
+        cost = (
+            self.program.weights[self.broken] * (0.65 + 0.2 * errors / (errors + 0.3) + 0.3 * errors.clip(max=4))
+        ).sum() + self._distaste
+        return float(cost + self.detours + sum(10 * MUST * (1 + clash.region.area) for clash in self.clashes))
 
     def _percent(self, names: set[str]) -> float:
         return round(100 * len(names.intersection(self.program.objects)) / max(len(self.program.objects), 1), 1)

@@ -38,10 +38,11 @@ class Stacked(Relation):
     y: Offset | None = None
 
     def demands(self, facts: Facts) -> Iterator[Demand]:
-        for source in self.sources:
+        for place, source in enumerate(self.sources):
+            spread = facts[self.target].size.real * (place + 0.5 - len(self.sources) / 2) / len(self.sources)
             is_rug = facts[source].flat and self.kind == "under"
             rows = [] if is_rug else contained(source, self.target, facts)
-            for row, value in zip(placed_at(source, self.target, 0), (self.x, self.y), strict=True):
+            for row, value in zip(placed_at(source, self.target, spread), (self.x, self.y), strict=True):
                 if value is not None or is_rug:
                     rows.append(row._replace(bounds=(value or 0, value or 0)))
                 else:

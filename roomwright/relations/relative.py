@@ -79,15 +79,20 @@ class Angle(Relation):
     kind: Literal["angle"]
     target: Name
     angle: Degrees = 0
+    mode: Literal["signed", "either"] = "signed"
 
     @model_validator(mode="after")
     def _has_both_ends(self) -> Self:
         if (self.min is None) != (self.max is None):
             raise ValueError("a range of angles needs both min and max")
+        if self.share and self.mode == "either":
+            raise ValueError("a shared angle has one sign; leave out share or mode")
         return self
 
     def options(self, source: str, facts: Facts) -> list[Option]:
-        return [[turned(source, self.target)._replace(bounds=self.bounds, is_number=True)]]
+        low, high = self.bounds
+        ranges = [(low, high), (-high, -low)] if self.mode == "either" else [(low, high)]
+        return [[turned(source, self.target)._replace(bounds=bounds, is_number=True)] for bounds in ranges]
 
 
 class Distance(Relation):

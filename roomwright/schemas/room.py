@@ -73,6 +73,8 @@ class Overrides(Record):
     shower: Length | None = None
     fireplace: Length | None = None
     board: Length | None = None
+    play: Length | None = None
+    cue: Length | None = None
 
 
 class Room(Record):

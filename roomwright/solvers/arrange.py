@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import shapely
 import torch
 
 from roomwright.geometry.boxes import Array, Boxes
@@ -11,12 +12,16 @@ from roomwright.layout.verdict import Verdict
 from roomwright.relations.demands import Demand, Row
 from roomwright.relations.measures import UNBOUNDED, Measure
 from roomwright.schemas.scene import Scene
-from roomwright.solvers.levels import Level, levels_of, loosened
+from roomwright.solvers.effort import Effort
+from roomwright.solvers.freedom import Freedom
+from roomwright.solvers.levels import levels_of, loosened
 from roomwright.solvers.pieces import pieces_of
-from roomwright.solvers.search import Effort, Search
+from roomwright.solvers.search import Search
+from roomwright.solvers.spacing import spaced
 from roomwright.solvers.stage import Stage
 
-CANDIDATES = 4  # layouts whose routes are tried before the solver widens one
+RESHAPINGS = 4
+NEIGHBOURLY = 0.5
 WIDENINGS = 4
 ROUTES_WIDENED = 3
 INNER_WEIGHT = 3.0  # an unsealed unit still gives last
@@ -36,24 +41,61 @@ def starting_boxes(program: Program) -> tuple[Boxes, Array]:
     return boxes, placed
 
 
-def _staged(program: Program, levels: list[Level], boxes: Boxes, placed: Array, effort: Effort) -> Iterator[Verdict]:
-    """The last level's best layouts, best first."""
-    pieces = pieces_of(program)
+def layouts_of(program: Program, effort: Effort, batch: int | None = None, compact: bool = True) -> Iterator[Verdict]:
+    """The best layouts of one search, best first; or a `batch` of independent ones."""
+    levels, pieces, (boxes, placed) = levels_of(program), pieces_of(program), starting_boxes(program)
     for level in levels[:-1]:
         stage = Stage(program, level, pieces, boxes, placed)
-        boxes = stage.boxes_at(Search(stage, effort).run())
+        boxes = stage.boxes_at(Search(stage, effort, compact=compact).run())
     stage = Stage(program, levels[-1], pieces, boxes, placed)
-    has_routes = program.scene.room.clearances != "off" or any(r.kind == "path" for r in program.scene.relations)
-    poses = Search(stage, effort).run(CANDIDATES if has_routes else 1)
-    return (Verdict(program, stage.boxes_at(poses, n)) for n in range(poses.centre.shape[1]))
+    poses = Search(stage, effort, batch, (batch or 0) // 2 or 1).run(batch or 1)
+    tidy = spaced(stage, poses) if program.scene.room.clearances != "off" else poses
+    for number in range(poses.centre.shape[1]):
+        verdict = Verdict(program, stage.boxes_at(tidy, number))
+        if tidy is not poses and verdict.cost > 0:
+            plain = Verdict(program, stage.boxes_at(poses, number))
+            verdict = plain if plain.cost < verdict.cost - 1e-3 else verdict
+        yield verdict
 
 
-def _best(verdicts: Iterator[Verdict]) -> Verdict:
-    """They come in order of all but their routes, so the first with none blocked is as good as the rest."""
-    best = next(verdicts)
-    while best.blocked and (verdict := next(verdicts, None)):
-        best = min(best, verdict, key=lambda v: v.cost)
+def _has_choices(program: Program) -> bool:
+    """Whether the relations leave any unit more than one shape."""
+    (boxes, _), placed = starting_boxes(program), np.zeros(len(program.names), bool)
+    for level in levels_of(program)[:-1]:
+        stage = Stage(program, level, pieces_of(program), boxes, placed)
+        poses = Search(stage, Effort(np.random.default_rng(0)), 2).literal()
+        boxes = stage.boxes_at(poses)
+        if ((stage.options > 1) & ~stage.is_taste & ~stage.has_space).any() or Freedom(stage, poses).dimensions().any():
+            return True
+    return False
+
+
+def _reshaped(scene: Scene, best: Verdict, effort: Effort) -> Verdict:
+    """Units are shaped before the room is known, so those at fault make their choices again."""
+    for _ in range(RESHAPINGS):
+        program, family = best.program, best.program.family
+        units = {family.outermost(name) for name in _near_faults(best)} & family.units.keys()
+        if not units or effort.expired:
+            break
+        members = {name for unit in units for name in family.objects_in(unit)[1:]}
+        arranged = scene.arranged(program.poses(best.boxes))
+        objects = [
+            item.model_copy(update={"pose": None}) if item.id in members and not item.pinned else item
+            for item in arranged.objects
+        ]
+        tried = next(layouts_of(Program(arranged.but(objects=objects)), effort.scaled(0.4), compact=False))
+        best = min(best, tried, key=lambda verdict: verdict.cost)
     return best
+
+
+def _near_faults(verdict: Verdict) -> set[str]:
+    """The things that clash or gave, and their neighbours."""
+    program, colliders = verdict.program, verdict.program.colliders
+    sources = (name for demand in verdict.broken for name in program.family.objects_in(program.wants[demand].source))
+    at_fault = np.isin(colliders.owner, [program.index[name] for name in sources])
+    at_fault[[clash.first for clash in verdict.clashes]] = True
+    _, near = shapely.STRtree(verdict.shapes).query(verdict.shapes[at_fault], "dwithin", NEIGHBOURLY)
+    return {colliders.records[number].owner for number in near}
 
 
 def _unsealed(verdict: Verdict, effort: Effort) -> Verdict:
@@ -87,8 +129,7 @@ def _with_routes_open(scene: Scene, best: Verdict, effort: Effort) -> Verdict:
             break
         gaps += new
         program = Program(scene.arranged(verdict.program.poses(verdict.boxes)), gaps)
-        found = _staged(program, levels_of(program), *starting_boxes(program), effort.scaled(0.3))
-        verdict = _best(Verdict(best.program, wider.boxes) for wider in found)
+        verdict = Verdict(best.program, next(layouts_of(program, effort.scaled(0.3))).boxes)
         best = min(best, verdict, key=lambda v: v.cost)
     return best
 
@@ -96,7 +137,9 @@ def _with_routes_open(scene: Scene, best: Verdict, effort: Effort) -> Verdict:
 def arrange(scene: Scene, effort: Effort) -> Verdict:
     """Starts from the poses that the scene has."""
     program = Program(scene)
-    verdict = _best(_staged(program, levels_of(program), *starting_boxes(program), effort))
+    verdict = next(layouts_of(program, effort))
+    if (verdict.clashes or verdict.broken) and program.family.units and _has_choices(program):
+        verdict = _reshaped(scene, verdict, effort)
     if verdict.clashes and any(len(unit.members) > 1 for unit in program.scene.units):
         verdict = _unsealed(verdict, effort)
     return verdict if verdict.clashes else _with_routes_open(scene, verdict, effort)

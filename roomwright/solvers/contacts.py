@@ -28,11 +28,13 @@ class Overlaps(NamedTuple):
     normals: Tensor
 
 
-def bounds_of(boxes: Boxes, axes: complex, lane: Tensor) -> Bounds:
+def bounds_of(boxes: Boxes, axes: complex, lane: Tensor, margin: float = 0.0) -> Bounds:
     centre = boxes.centre * axes
     along, across = extent(boxes._replace(heading=boxes.heading * axes))
-    key, along = centre.real + lane * LANE, along + SLACK
-    return Bounds((key - along).ravel(), (key + along).ravel(), centre.imag.ravel(), (across + SLACK).ravel())
+    key, along = centre.real + lane * LANE, along + (margin + SLACK)
+    return Bounds(
+        (key - along).ravel(), (key + along).ravel(), centre.imag.ravel(), (across + (margin + SLACK)).ravel()
+    )
 
 
 def _runs(one: Bounds, two: Bounds, order: Tensor, start: Tensor, end: Tensor) -> tuple[Tensor, Tensor]:

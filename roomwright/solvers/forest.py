@@ -10,6 +10,7 @@ class Forest(NamedTuple):
     order: list[int]
     ends: list[int]
     parents: list[int]
+    roots: list[int]
 
 
 def forest_of(count: int, links: Iterable[tuple[int, int]]) -> Forest:
@@ -34,7 +35,8 @@ def forest_of(count: int, links: Iterable[tuple[int, int]]) -> Forest:
     place, size = {body: n for n, body in enumerate(order)}, [1] * count
     for body in reversed(order):
         size[parent[body]] += size[body] * (parent[body] != body)
-    return Forest(order, [place[body] + size[body] for body in order], [place[parent[body]] for body in order])
+    ends = [place[body] + size[body] for body in order]
+    return Forest(order, ends, [place[parent[body]] for body in order], [place[root(body)] for body in order])
 
 
 def waves_of(bodies: Sequence[int], links: Iterable[tuple[int, int]]) -> list[list[int]]:

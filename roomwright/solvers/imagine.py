@@ -11,10 +11,11 @@ import torch
 from roomwright.layout.program import Program
 from roomwright.layout.verdict import Clash, Verdict
 from roomwright.solvers.arrange import starting_boxes
+from roomwright.solvers.effort import Effort
 from roomwright.solvers.freedom import Freedom
 from roomwright.solvers.levels import levels_of
 from roomwright.solvers.pieces import pieces_of
-from roomwright.solvers.search import Effort, Search
+from roomwright.solvers.search import Search
 from roomwright.solvers.stage import Stage, tensor
 
 LAYOUTS = 3

@@ -45,7 +45,9 @@ def row_stiffness(strain: Strain, weight: Tensor, grip: float) -> Tensor:
     stage, residual = strain.stage, strain.residual
     error = strain.squared.index_select(0, stage.demand) * 0.1 + residual.square() + grip**2
     taut = strain.acting & (stage.exact | (residual != 0))
-    return weight.index_select(0, stage.demand) * torch.where(stage.spin > 0, ANGLE_STIFFNESS, 1.0) * taut / error
+    return torch.div(
+        weight.index_select(0, stage.demand) * torch.where(stage.spin > 0, ANGLE_STIFFNESS, 1) * taut, error
+    )
 
 
 def _springs(
@@ -117,7 +119,7 @@ def solve_springs(springs: Springs, diagonal: Tensor, force: Tensor) -> Tensor:
         matrix.view(-1).scatter_add_(0, (rows[:, :, None] * size + springs.unknowns[:, None]).ravel(), products.ravel())
         factor, _ = torch.linalg.cholesky_ex(matrix)
         half = torch.linalg.solve_triangular(factor, force.view(layouts, size, 1), upper=False)
-        return torch.linalg.solve_triangular(factor.mT, half, upper=True)[..., 0].nan_to_num_(0, 0, 0)
+        return torch.nan_to_num(torch.linalg.solve_triangular(factor.mT, half, upper=True)[..., 0], 0, 0, 0)
     moves = springs.unknowns >= 3
     spring, one, two = (moves[:, :, None] & moves[:, None] & (products != 0)).cpu().numpy().nonzero()
     index, every = rows.cpu().numpy(), np.arange(layouts * size)
@@ -130,7 +132,7 @@ def solve_springs(springs: Springs, diagonal: Tensor, force: Tensor) -> Tensor:
 
 def per_unknown(position: Tensor, yaw: Tensor) -> Tensor:
     """[bodies, layouts] values as [layouts, unknowns]."""
-    return torch.stack(torch.broadcast_tensors(position.T, position.T, yaw.T), 2).flatten(1)
+    return torch.stack([position.expand_as(yaw).T, position.expand_as(yaw).T, yaw.T], 2).flatten(1)
 
 
 def per_body(step: Tensor) -> tuple[Tensor, Tensor]:
@@ -138,28 +140,32 @@ def per_body(step: Tensor) -> tuple[Tensor, Tensor]:
     return torch.complex(x, y), yaw
 
 
-def newton_step(strain: Strain, weight: Tensor, firmness: Firmness) -> tuple[Tensor, Tensor]:
-    stage, rows = strain.stage, row_stiffness(strain, weight, firmness.grip)
-    springs = row_springs(strain, rows)
+def stepped(
+    strain: Strain, weight: Tensor, firmness: Firmness, extra: Springs | None = None, still: Tensor | None = None
+) -> Poses:
+    """The layouts one step on. `extra` springs act as well, and the bodies that are `still` do not move."""
+    stage, poses = strain.stage, strain.poses
+    # A default that has given lets go, so that it squeezes nothing that was asked for.
+    weight = torch.where(stage.is_taste & (strain.squared > (2 * firmness.grip) ** 2), 0.1 * weight, weight)
+    rows = row_stiffness(strain, weight, firmness.grip)
+    parts = [row_springs(strain, rows), *([extra] if extra else [])]
     if firmness.contact and len(strain.contacts.depth):
-        pushes = contact_springs(strain, rows, weight, firmness)
-        springs = Springs(*(torch.cat(pair) for pair in zip(springs, pushes, strict=True)))
+        parts.append(contact_springs(strain, rows, weight, firmness))
+    springs = Springs(*(torch.cat(fields) for fields in zip(*parts, strict=True))) if parts[1:] else parts[0]
     square = SQUARENESS * stage.unturned / (strain.crooked.square() + firmness.grip**2)
-    damping = stage.frozen * RIGID + firmness.damping
+    damping = (stage.frozen if still is None else still).double() * RIGID + firmness.damping
     force = per_unknown(torch.zeros_like(square), -square * strain.crooked)
     shift, turn = per_body(solve_springs(springs, per_unknown(damping, damping + square), force))
-    return shift, turn.clamp_(-LONGEST_TURN, LONGEST_TURN)
+    return Poses(poses.centre + shift, poses.heading * torch.exp(1j * turn.clamp_(-LONGEST_TURN, LONGEST_TURN)))
 
 
 def relax(stage: Stage, poses: Poses, schedule: Iterable[Firmness], weight: Tensor | None = None) -> Strain:
     """A step at each firmness in turn. `weight` replaces the demands' own, for all layouts or for each."""
     strain, rested = Strain(stage, poses), None
     for firmness in schedule:
-        if firmness == rested:
-            continue
-        shift, turn = newton_step(strain, stage.weight if weight is None else weight, firmness)
-        poses = strain.poses
-        strain = Strain(stage, Poses(poses.centre + shift, poses.heading * torch.exp(1j * turn)))
-        if float((shift.abs() + turn.abs()).max()) < STILL:
-            rested = firmness
+        if firmness != rested:
+            before, poses = strain.poses, stepped(strain, stage.weight if weight is None else weight, firmness)
+            strain = Strain(stage, poses)
+            if float(((poses.centre - before.centre).abs() + (poses.heading - before.heading).abs()).max()) < STILL:
+                rested = firmness
     return strain

@@ -12,8 +12,8 @@ from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
 from roomwright.schemas.scene import Scene
 from roomwright.solvers.arrange import starting_boxes
+from roomwright.solvers.effort import Effort
 from roomwright.solvers.paper_loss import PaperLoss
-from roomwright.solvers.search import Effort
 
 ITERATIONS = 600
 MOMENTUM = 0.9

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import torch
 
 from roomwright.errors import Refusal, listed
-from roomwright.layout.contradictions import impossibilities
+from roomwright.layout.capacity import impossibilities
 from roomwright.layout.facts import carried
 from roomwright.layout.integrity import checked_scene, present, without
 from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
 from roomwright.schemas.scene import Scene, Status
 from roomwright.solvers.arrange import arrange
-from roomwright.solvers.search import Effort
+from roomwright.solvers.effort import Effort
 from roomwright.solvers.solve import unplaced
 from roomwright.solvers.subsets import largest_holding, smallest_failing
 

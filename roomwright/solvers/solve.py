@@ -10,14 +10,16 @@ from scipy.spatial import KDTree
 from roomwright.errors import Refusal
 from roomwright.layout.facts import Family
 from roomwright.layout.moves import train_of
+from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
 from roomwright.schemas.scene import Scene
-from roomwright.solvers.arrange import arrange
-from roomwright.solvers.search import Effort
+from roomwright.solvers.arrange import arrange, layouts_of
+from roomwright.solvers.effort import Effort
 from roomwright.solvers.subsets import largest_holding
 
 THREADS = torch.get_num_threads()
 WORTH_KEEPING = 0.09  # an optional object stays unless more than taste has to give for it
+BATCH_OBJECTS = 600
 SAME_PLACE = 0.5
 LEAST_DIFFERENCE = 0.15  # the share of the furniture's floor area that must stand elsewhere in a variant
 
@@ -113,6 +115,17 @@ def solve(scene: Scene, effort: Effort, variants: int = 1) -> list[Verdict]:
             if all(_rank(tried) < _rank(other) for other in alike):
                 found = sorted([*(other for other in found if other not in alike), tried], key=_rank)
     return [found[0], *(verdict for verdict in found[1:variants] if verdict.status != "infeasible")]
+
+
+def many_layouts(scene: Scene, effort: Effort) -> Iterator[Verdict]:
+    """Fresh layouts without end, solved a batch at a time. They may repeat, and are `solved` unless none can be."""
+    scene = unplaced(scene)
+    program = Program(scene)
+    size = int(np.clip(BATCH_OBJECTS // len(scene.objects), 2, 24))
+    while True:
+        with torch.inference_mode():
+            batch = [verdict for verdict in layouts_of(program, effort, size) if verdict.status == "solved"]
+        yield from batch or solve(scene, effort)
 
 
 def _rank(verdict: Verdict) -> tuple[float, int, float]:

@@ -82,20 +82,26 @@ class Stage:
         body[0] = 0
         self._choose_demands(body)
 
-        source, target = body[program.source[self.rows]], body[program.target[self.rows]]
         is_span = np.isin([program.index[leader] for leader in leaders], program.spans[:, 0])
-        places_it = (program.measure[self.rows] < Measure.TURN) & ~is_span[target]
-        links = zip(source[places_it].tolist(), target[places_it].tolist(), strict=True)
-        forest = forest_of(len(leaders), links)
-        self.ends, self.parents = tensor(forest.ends), tensor(forest.parents)
+        links = self._links(body)
+        forest = forest_of(
+            len(leaders), links[(program.measure[self.rows] < Measure.TURN) & ~is_span[links[:, 1]]].tolist()
+        )
+        self.ends, self.parents, self.roots = tensor(forest.ends), tensor(forest.parents), tensor(forest.roots)
         self.leaders = np.array([program.index[leaders[n]] for n in forest.order])
         self.body_of = np.where(body >= 0, np.argsort(forest.order)[body], 0)
-        self.present = body >= 0
         self.is_number = np.isin(self.leaders, [program.index[name] for name in program.numbers])
         self.movable = (self.leaders > 0) & ~is_span[forest.order] & ~self.is_number
         self.count, self.regions = len(leaders), max(len(self.level.anchors), 1)
         self.region = tensor(self.region_of[self.leaders].clip(0))
         self.frozen = column(~self.movable & ~self.is_number)
+
+    def _links(self, body: Array) -> Array:
+        """For each row, the body that its relation places, and the one that it is placed by."""
+        program = self.program
+        owners = np.array([program.index[want.source] for want in program.wants], int)[program.demand[self.rows]]
+        links = body[np.stack([program.source[self.rows], program.target[self.rows]], 1)]
+        return np.where((links[:, 1] == body[owners])[:, None], links[:, ::-1], links)
 
     def _choose_demands(self, body: Array) -> None:
         """Those that lie within one region and that some move could change."""
@@ -139,7 +145,8 @@ class Stage:
         turned = np.zeros(self.count, bool)
         turned[self.body_of[program.source[rows]][(measure >= Measure.TURN) & (terms.low == terms.high)]] = True
         self.unturned = column(self.movable & ~turned)
-        self.links = list(zip(self.source.body.tolist(), self.target.body.tolist(), strict=True))
+        ends = {span: bodies for span, *bodies in self.body_of[program.spans].tolist()}
+        self.links = [(a, end) for a, b in self._links(self.body_of).tolist() for end in (b, *ends.get(b, []))]
 
     def _add_pieces(self, pieces: Pieces) -> None:
         program, colliders = self.program, self.program.colliders

@@ -46,8 +46,10 @@ def regret(error: Tensor, softness: float) -> Tensor:
 
 
 class Strain:
-    def __init__(self, stage: Stage, poses: Poses) -> None:
-        self.stage = stage
+    """With a `margin`, pieces that are nearer than that count as overlapping."""
+
+    def __init__(self, stage: Stage, poses: Poses, margin: float = 0.0) -> None:
+        self.stage, self.margin = stage, margin
         self.poses, lengths = stage.with_spans(poses)
         self.size = self.poses.centre.shape[1]
         self.source, self.target = stage.source.at(self.poses), stage.target.at(self.poses)
@@ -59,7 +61,7 @@ class Strain:
         if lengths is not None:
             self.boxes = self.boxes._replace(core=self.boxes.core + lengths)
         self.lane = torch.arange(self.size, dtype=torch.float64) * stage.regions + stage.piece_region
-        self.bounds = bounds_of(self.boxes, stage.axes, self.lane)
+        self.bounds = bounds_of(self.boxes, stage.axes, self.lane, margin / 2)
         self._weigh_options(self._find_contacts())
 
     @cached_property
@@ -74,12 +76,12 @@ class Strain:
         kept = stage.conflicts[first, second].nonzero()[:, 0]
         one, two, first, second = torch.stack([one, two, first, second]).index_select(1, kept)
         depths, normals = box_overlaps(picked(self.boxes, first, one), picked(self.boxes, second, two))
-        depth = depths.amin(0)
+        depth = depths.add_(self.margin).amin(0)
         curved = ((stage.is_round[first] | stage.is_round[second]) & (depth > TOUCHING)).nonzero()[:, 0]
         if len(curved):
             pair = (picked(self.rounded, piece[curved], flat[curved]) for piece, flat in ((first, one), (second, two)))
             inside, normal = round_overlap(*pair)
-            depths = torch.cat([depths, depths[0].index_copy(0, curved, inside)[None]])
+            depths = torch.cat([depths, depths[0].index_copy(0, curved, inside + self.margin)[None]])
             normals = torch.cat([normals, normals[0].index_copy(0, curved, normal)[None]])
             depth = depths.amin(0)
         demand = torch.maximum(stage.piece_demand[first], stage.piece_demand[second])
@@ -101,7 +103,7 @@ class Strain:
             acts[spaces] = self.chosen[demand, layout] == option
         kept = acts.nonzero()[:, 0]
         ways = Overlaps(*(field.index_select(1, kept) for field in found.ways))
-        self.contacts = Contacts(*(field.index_select(0, kept) for field in found[:5]), ways)  # type: ignore[call-arg,union-attr]
+        self.contacts = Contacts._make([*(field.index_select(0, kept) for field in found[:5]), ways])
         self.acting = self.chosen.index_select(0, stage.demand) == stage.option
 
     @cached_property
@@ -129,14 +131,22 @@ class Strain:
         depth = self.contacts.depth * (self.contacts.demand < 0)
         return 5 * severity(depth, 0.01) + 20 * depth if firm else 0.7 * (depth - SETTLED / 4).clamp(min=0)
 
-    def cost(self, firm: bool) -> Tensor:
-        """[regions, layouts]."""
-        stage, contacts = self.stage, self.contacts
-        cost = torch.zeros(stage.regions, self.size, dtype=torch.float64)
-        cost.index_add_(0, stage.demand_region, self.missed(firm))
-        cost.index_add_(0, stage.region, SQUARENESS * severity(self.crooked.abs(), 0.02))
-        cost.index_add_(0, stage.piece_region[:, 0], self.lost * (20 if firm else 1))
-        return cost.index_put_((stage.piece_region[contacts.first, 0], contacts.layout), self.overlap(firm), True)
+    def cost(self, firm: bool) -> tuple[Tensor, Tensor]:
+        """[regions, layouts] of faults, and of what is only against taste."""
+        stage, contacts, missed = self.stage, self.contacts, self.missed(firm)
+        faults, distaste = torch.zeros(2, stage.regions, self.size, dtype=torch.float64)
+        distaste.index_add_(0, stage.demand_region, missed * stage.is_taste)
+        distaste.index_add_(0, stage.region, SQUARENESS * severity(self.crooked.abs(), 0.02))
+        faults.index_add_(0, stage.demand_region, missed * ~stage.is_taste)
+        faults.index_add_(0, stage.piece_region[:, 0], self.lost * (20 if firm else 1))
+        faults.index_put_((stage.piece_region[contacts.first, 0], contacts.layout), self.overlap(firm), True)
+        return faults, distaste
+
+    def pressed(self, depth: float) -> Tensor:
+        """[bodies, layouts]: those that overlap something solid by more than this."""
+        deep = ((self.contacts.depth > depth) & (self.contacts.demand < 0)).double()
+        totals = self._to_bodies(self.contacts.first, deep) + self._to_bodies(self.contacts.second, deep)
+        return totals.index_add_(0, self.stage.box.body, self.lost) > 0
 
     def blame(self, firm: bool) -> Tensor:
         """[bodies, layouts]: each body's part in the cost."""

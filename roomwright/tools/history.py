@@ -84,7 +84,7 @@ def scene_history(
         )
     if action == "restore":
         before, (after, number) = workspace.store.change(scene, f"restore {source}", lambda _: chosen)
-        return reply(f"Restored {source}: {difference(before, after)}", revision=number, status=after.status)
+        return reply(f"Back to {source}. Going back: {difference(before, after)}", revision=number, status=after.status)
     if to is None:
         raise Refusal("copy needs to: the name of the new scene.")
     number = store_as(workspace, chosen.but(name=to), f"copy of {present.name} {source}")

@@ -10,12 +10,14 @@ from roomwright.geometry.boxes import Boxes, extent
 from roomwright.geometry.lengths import yaw_of
 from roomwright.geometry.polygons import xy
 from roomwright.layout.advice import advice
-from roomwright.layout.contradictions import contradictions, impossibilities
+from roomwright.layout.capacity import impossibilities
+from roomwright.layout.contradictions import contradictions
 from roomwright.layout.findings import Finding, clash_finding, findings_of, grouped, length, miss_finding
 from roomwright.layout.integrity import without
 from roomwright.layout.names import Names
 from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
+from roomwright.relations.base import MOVABLE
 from roomwright.relations.fields import Id, Name
 from roomwright.schemas.scene import Scene
 from roomwright.tools.editing import count, reply
@@ -33,8 +35,8 @@ MEMBERS_SHOWN = 8
 
 
 def _imagined(workspace: Workspace, scene: Scene, with_room: bool = True) -> "Imagined":
+    from roomwright.solvers.effort import Effort
     from roomwright.solvers.imagine import imagine
-    from roomwright.solvers.search import Effort
     from roomwright.solvers.solve import running_on
 
     with running_on(workspace.device):
@@ -54,7 +56,7 @@ def _unit_alone(scene: Scene, unit: str) -> Scene:
     inside = {unit, *(thing for thing in names.family.parent if unit in names.family.ancestors(thing))}
     ties = [str(r.id) for r in scene.relations if r.kind == "at" or not inside.issuperset(r.named.values())]
     lifting = {str(r.id) for r in scene.relations if r.kind in ("mounted", "hanging")}
-    others = [thing.id for thing in (*scene.objects, *scene.units) if thing.id not in inside]
+    others = [name for name, role in names.roles.items() if role in MOVABLE and name not in inside]
     alone = without(scene, [*others, *(set(ties) - lifting)])
     return alone.but(objects=[item.model_copy(update={"left_out": False}) for item in alone.objects])
 

@@ -8,19 +8,19 @@ import numpy as np
 from pydantic import Field
 
 from roomwright.errors import Refusal, listed
-from roomwright.layout.contradictions import contradictions, impossibilities
+from roomwright.layout.capacity import fits_nowhere, floor_left, impossibilities
+from roomwright.layout.contradictions import contradictions
 from roomwright.layout.findings import findings_of, grouped, length
-from roomwright.layout.integrity import relation_count
 from roomwright.layout.verdict import Verdict
 from roomwright.relations.fields import Id
 from roomwright.schemas.scene import Layout, Scene, Solve
 from roomwright.tools.editing import count, reply
-from roomwright.tools.jobs import PATIENCE, as_job
+from roomwright.tools.jobs import as_job
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
 
 if TYPE_CHECKING:
-    from roomwright.solvers.search import Effort
+    from roomwright.solvers.effort import Effort
 
 FAULT_CHARACTERS = 1500
 MOST_VARIANTS = 8
@@ -37,14 +37,16 @@ class Request(NamedTuple):
 
 def _summary(verdict: Verdict, left_out: list[str]) -> str:
     program = verdict.program
-    stated = relation_count(program.scene.relations)
+    stated, gave = len(program.scene.relations), len({name for name, _ in verdict.gave})
     short = sum(program.wants[demand].origin == "clearance" for demand in verdict.broken)
     blocked = sum(route.relation is None for route in verdict.blocked)
     if verdict.status == "infeasible":
         return "No valid layout was found. The best attempt is stored and marked as failing."
     parts = [f"{count(len(program.objects), 'object')} placed with no overlap"]
+    if cut_off := [route.end for route in verdict.blocked if route.cut_off]:
+        parts.append(f"but {listed(dict.fromkeys(cut_off), 3)} cannot be reached")
     parts += [f"{count(len(left_out), 'optional object')} left out"] * bool(left_out)
-    parts += [f"{stated - len(verdict.gave):,} of {count(stated, 'relation')} hold"] * bool(stated)
+    parts += [f"{stated - gave:,} of {count(stated, 'relation')} hold"] * bool(stated)
     parts += [f"{count(short, 'clearance')} short"] * bool(short) + [f"{count(blocked, 'route')} blocked"] * bool(
         blocked
     )
@@ -76,6 +78,7 @@ def _reasons(scene: Scene, verdict: Verdict, effort: "Effort") -> Reply:
     }
     named |= {str(relation.id): f"{relation.id} ({relation.describe()})" for relation in scene.relations}
     proofs = list(impossibilities(verdict.program))
+    proofs += fits_nowhere(verdict.program, conflict[0]) if len(conflict) == 1 else []
     if attempt:
         proofs += [
             *impossibilities(attempt.program),
@@ -88,15 +91,18 @@ def _reasons(scene: Scene, verdict: Verdict, effort: "Effort") -> Reply:
     return {
         "certainty": "proved impossible" if proofs else "not found; not proved impossible",
         "proof": list(dict.fromkeys(proofs))[:2],
-        "smallest_conflict": smallest if conflict else None,
-        "tested_fixes": [{"fix": change.words, "gives": result.status, **change.calls} for change, result in fixes],
+        "floor_left": floor_left(verdict.program) if infeasible else None,
+        "smallest_conflict": smallest if conflict else "not narrowed down in the time allowed",
+        "tested_fixes": [
+            {"fix": change.words, "gives": _summary(result, []), **change.calls} for change, result in fixes
+        ],
     }
 
 
 def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
     from roomwright.solvers.conflicts import conflicts_of
+    from roomwright.solvers.effort import Effort
     from roomwright.solvers.paper import solve_as_published
-    from roomwright.solvers.search import Effort
     from roomwright.solvers.solve import placed_as, running_on, solve, unplaced
 
     began = time.monotonic()
@@ -184,7 +190,5 @@ def optimize_layout(
     if method == "paper" and variants > 1:
         raise Refusal("variants: method paper gives one layout. Use method fast, or other seeds.")
     request = Request(seed, fresh, variants, time_limit, method, explain)
-    if time_limit <= PATIENCE:
-        return _solve_and_store(workspace, scene, request)
     identity = [scene.lower(), workspace.store.load(scene).number, request]
     return as_job(workspace, "optimize_layout", identity, 0, lambda own, _: _solve_and_store(own, scene, request))

@@ -1,0 +1,26 @@
+"""How hard a solve may try."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+@dataclass
+class Effort:
+    """`scale` multiplies the rounds that a search may take. `report` hears of progress, and may raise to cancel."""
+
+    rng: np.random.Generator
+    deadline: float = math.inf
+    report: Callable[[], None] = lambda: None
+    scale: float = 1.0
+
+    def scaled(self, factor: float) -> "Effort":
+        return replace(self, scale=self.scale * factor)
+
+    @property
+    def expired(self) -> bool:
+        self.report()
+        return time.monotonic() > self.deadline

@@ -1,0 +1,94 @@
+"""Chooses the discrete moves: where each body starts, and which of those at fault hop."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from roomwright.solvers.effort import Effort
+from roomwright.solvers.forest import waves_of
+from roomwright.solvers.hops import Hops, Jobs
+from roomwright.solvers.stage import Poses, Stage, tensor
+from roomwright.solvers.strain import SETTLED, Strain
+
+TRIES, FIRST_TRIES = 24, 6
+STRAYING = 0.004  # the cost of each metre that a body moves from where it was, or stands from its anchor
+MOST_ENTRIES = 4_000_000  # jobs times rows and pieces, in one batch of hops
+A_REAL_MOVE = 0.15
+
+
+class Mover:
+    """With `compact`, a member that its relations leave free starts near its anchor."""
+
+    def __init__(self, stage: Stage, effort: Effort, size: int, compact: bool = True) -> None:
+        self.stage, self.effort, self.size = stage, effort, size
+        self.movable = tensor(stage.movable)[:, None]
+        self.was_placed = tensor(stage.placed & stage.movable)[:, None]
+        self.gathers = self.movable & ~self.was_placed & (compact and bool(stage.level.anchors))
+        self.warm = bool(self.was_placed.any())
+        self.most_jobs = max(MOST_ENTRIES // (size * (len(stage.rows) + len(stage.collider) + 1)), 1)
+
+    def random(self, *shape: int) -> Tensor:
+        return tensor(self.effort.rng.random(shape))
+
+    def straying(self, body: Tensor | slice, centre: Tensor, heading: Tensor) -> Tensor:
+        stage = self.stage
+        away = (centre - stage.home.centre[body]).abs() + (heading - stage.home.heading[body]).abs()
+        apart = (centre - stage.middle[body, None]).abs()
+        return STRAYING * ((away + 5 * away.clamp(max=0.1)) * self.was_placed[body] + apart * self.gathers[body])
+
+    def _priced(self, hops: Hops, giving: float) -> tuple[Tensor, Tensor]:
+        missed = hops.project(giving)
+        straying = self.straying(hops.jobs.first, hops.centre, hops.turn * hops.start.heading)
+        return missed, (missed + hops.crowding() + hops.crooked() + straying).nan_to_num_(math.inf)
+
+    def start(self) -> Poses:
+        """Bodies with a pose keep it. The others are placed in waves, each after whatever it is related to."""
+        stage, seen = self.stage, tensor(self.stage.placed).clone()
+        poses = stage.home.layouts(torch.zeros(self.size, dtype=torch.long))
+        for wave in waves_of(np.flatnonzero(~stage.placed).tolist(), stage.links):
+            for begin in range(0, len(wave), self.most_jobs):
+                self.effort.report()
+                bodies = tensor(wave[begin : begin + self.most_jobs])
+                first, layout = bodies.repeat(self.size), torch.arange(self.size).repeat_interleave(len(bodies))
+                jobs = Jobs(layout, first, first + 1, torch.full(first.shape, 0.3, dtype=torch.float64))
+                tries = 2 * TRIES if self.warm else FIRST_TRIES
+                hops = Hops(Strain(stage, self._parked(poses, seen)), jobs, tries, self.effort.rng, seen)
+                poses = hops.applied(self._priced(hops, 0.0)[1].argmin(1))
+                seen = seen.index_fill(0, bodies, True)
+        return poses
+
+    def _parked(self, poses: Poses, seen: Tensor) -> Poses:
+        """Unplaced bodies wait in a line far away, where they overlap nothing."""
+        waiting = self.stage.middle + (2e4 + 5 * torch.arange(self.stage.count)) / self.stage.axes
+        return Poses(torch.where(seen[:, None], poses.centre, waiting[:, None]), poses.heading)
+
+    def _jobs(self, blame: Tensor, firm: bool) -> tuple[Jobs, Tensor]:
+        """Some of the bodies at fault in each layout: alone, with their followers, or with whatever they follow."""
+        stage, at_fault = self.stage, blame > 1e-4
+        keys = self.random(*blame.shape).log() / blame.clamp(1e-9, 3).sqrt() - 1e12 * ~at_fault
+        counts = at_fault.sum(0)
+        wanted = (counts / 2).clamp(min=3).pow(self.random(self.size)).long() + stage.regions - 1
+        order = keys.argsort(dim=0, descending=True, stable=True)[: self.most_jobs]
+        rank, layout = (torch.arange(len(order))[:, None] < torch.minimum(counts, wanted)).nonzero().T
+        culprit, (kind, alone, price) = order[rank, layout], self.random(3, len(rank))
+        first = torch.where(kind < 0.5, stage.parents[culprit], culprit)
+        first = torch.where(kind < 0.3, stage.roots[culprit], first)
+        end = torch.where(alone < (0.3 if firm else 0.1), first + 1, stage.ends[first])
+        return Jobs(layout, first, end, 0.5 * 40**price if firm else torch.full_like(price, 0.3)), culprit
+
+    def hopped(self, strain: Strain, firm: bool, detours: Tensor) -> Poses:
+        """`detours` is each layout's cost in blocked routes, for which any body may be to blame."""
+        jobs, culprit = self._jobs((strain.blame(firm) + 0.1 * detours) * self.movable, firm)
+        if not len(culprit):
+            return strain.poses
+        # What still overlaps after a squeeze is jammed, however slightly, and must leave whatever that breaks.
+        jammed = strain.pressed(SETTLED / 4)[culprit, jobs.layout, None] & firm
+        jobs = jobs._replace(price=torch.where(jammed[:, 0], 30, jobs.price))
+        hops = Hops(strain, jobs, TRIES, self.effort.rng, torch.ones(self.stage.count, dtype=torch.bool))
+        missed, cost = self._priced(hops, 0.25 if firm else 0.0)
+        moves = (hops.centre - hops.start.centre).abs() + (hops.turn - 1).abs() > A_REAL_MOVE
+        # A pose that looks no better often is, once its new neighbours have made room.
+        restless = (self.random(len(moves), 1) < 0.6) & (missed < missed[:, :1] + 0.15) & (cost < cost[:, :1] + 1)
+        return hops.applied((cost - 1000 * (moves & (restless | jammed))).argmin(1))

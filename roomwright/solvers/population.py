@@ -1,0 +1,85 @@
+"""A batch of layouts with their scores, improved region by region."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from roomwright.layout.verdict import Verdict
+from roomwright.solvers.mover import Mover
+from roomwright.solvers.stage import Poses
+from roomwright.solvers.strain import Strain
+
+FAULTLESS = 4e-3
+WORTH_WALKING = 0.35  # in a loose layout with more faults than this, routes mean nothing yet
+MOST_WALKS = 4  # in one round, since each is exact and slow
+
+
+class Marks(NamedTuple):
+    """[regions, layouts] each. `detours` is the cost of blocked routes, and counts as zero until `walked`."""
+
+    faults: Tensor
+    distaste: Tensor
+    straying: Tensor
+    detours: Tensor
+    walked: Tensor
+
+    @property
+    def total(self) -> Tensor:
+        return self.faults + self.distaste + self.straying + self.detours
+
+
+class Population:
+    """With `walks`, routes are judged too, but only in the layouts that lead."""
+
+    def __init__(self, mover: Mover, strain: Strain, firm: bool, walks: bool = False) -> None:
+        self.mover, self.stage, self.firm, self.walks = mover, mover.stage, firm, walks
+        self.strain, self.marks = strain, self._marked(strain)
+        self._walk()
+
+    def _marked(self, strain: Strain) -> Marks:
+        faults, distaste = strain.cost(self.firm)
+        zeros = torch.zeros_like(faults)
+        straying = zeros.index_add(0, self.stage.region, self.mover.straying(slice(None), *strain.poses))
+        return Marks(faults, distaste, straying, zeros, torch.full(faults.shape, not self.walks))
+
+    def _detour(self, poses: Poses, layout: int) -> float:
+        return Verdict(self.stage.program, self.stage.boxes_at(poses, layout)).detours
+
+    def _walk(self) -> None:
+        for _ in range(MOST_WALKS if self.walks else 0):
+            best = int(self.marks.total[0].argmin())
+            if self.marks.walked[0, best] or (not self.firm and self.marks.faults[0, best] > WORTH_WALKING):
+                break
+            self.marks.detours[0, best], self.marks.walked[0, best] = self._detour(self.strain.poses, best), True
+
+    def standing(self, wanted: int) -> tuple[Tensor, bool]:
+        """Each region's cost in the worst of the layouts wanted, and whether only taste is left in them."""
+        marks = self.marks
+        hard = marks.faults + marks.detours + 2 * FAULTLESS * ~marks.walked
+        cost = (hard + marks.distaste).kthvalue(wanted, 1).values
+        return cost, float(hard.kthvalue(wanted, 1).values.max()) < FAULTLESS
+
+    def consider(self, tried: Strain, breed: bool) -> None:
+        """Keep each tried layout that is better than the one that it came from, or while loose not much worse."""
+        old, new = self.marks, self._marked(tried)
+        heat = 0.0 if self.firm else -0.25 * old.faults.clamp(max=0.4) * self.mover.random(*old.faults.shape).log()
+        better = new.total < old.total + heat
+        if self.walks and old.walked[0, best := int(old.total[0].argmin())] and better[0, best]:
+            new.detours[0, best], new.walked[0, best] = self._detour(tried.poses, best), True
+            better = new.total < old.total + heat
+        self.marks = Marks(*(torch.where(better, *pair) for pair in zip(new, old, strict=True)))
+        poses = tried.poses.where(better[self.stage.region], self.strain.poses)
+        if breed:  # the worst quarter make way for copies of the best
+            order, quarter = self.marks.total.argsort(dim=1, stable=True), max(tried.size // 4, 1)
+            heirs = torch.cat([order[:, :-quarter], order[:, :quarter]], 1)
+            self.marks, poses = Marks(*(mark.gather(1, heirs) for mark in self.marks)), self._gathered(poses, heirs)
+        self.strain = Strain(self.stage, poses)
+        self._walk()
+
+    def _gathered(self, poses: Poses, layouts: Tensor) -> Poses:
+        return Poses(*(field.gather(1, layouts[self.stage.region]) for field in poses))
+
+    def best(self, count: int) -> Poses:
+        total = self.marks.total + 2 * FAULTLESS * ~self.marks.walked
+        return self._gathered(self.strain.poses, total.argsort(dim=1, stable=True)[:, :count])
