@@ -1,10 +1,12 @@
 """What is known of every thing in a scene before anything is placed: sizes, heights and membership."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 from shapely import Polygon
 
+from roomwright.catalog.categories import find_category
 from roomwright.errors import Refusal, listed
 from roomwright.layout.room import fixed_facts
 from roomwright.relations.base import Relation
@@ -13,6 +15,13 @@ from roomwright.schemas.scene import Item, Scene
 
 LIFTING = ("on", "mounted", "hanging")
 L_ARM = 0.55  # of the shorter side
+
+category_of = lru_cache(maxsize=4096)(find_category)
+
+
+def use_of(item: Item) -> str:
+    category = category_of(item.category)
+    return category.use if category else "none"
 
 
 class Family:
@@ -69,6 +78,7 @@ def facts_of(scene: Scene) -> dict[str, Fact]:
     facts, family = fixed_facts(scene.room), Family(scene)
     for item in scene.objects:
         facts[item.id] = Fact("object", complex(*item.size[:2]), item.size[2], round=item.shape == "round")
+        facts[item.id].one_sided = use_of(item) in ("desk", "counter")
     for unit in scene.units:
         facts[unit.id] = Fact("unit", anchor=family.objects_in(unit.id)[0])
     for name, relation in lifts(scene):

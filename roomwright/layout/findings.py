@@ -114,7 +114,8 @@ def miss_finding(verdict: Verdict, demand: int, conflicts: Sequence[str] = ()) -
 
 
 def route_findings(program: Program, routes: Sequence[Route]) -> list[Finding]:
-    findings = []
+    findings, asked = [], {frozenset((route.start, route.end)) for route in routes if route.relation}
+    routes = [route for route in routes if route.relation or frozenset((route.start, route.end)) not in asked]
     for number, route in enumerate(sorted(routes, key=lambda route: route.relation is None)):
         text = f"{route.relation.id}: " if route.relation else ""
         text += f"no {length(program, route.width)} route from {route.start} to {route.end}"
@@ -140,7 +141,7 @@ def grouped(findings: Iterable[Finding], characters: int) -> list[str]:
     """The first of each kind and then the rest, in full for as long as they fit; what is left as a line a kind."""
     findings = list(findings)
     leads = {finding.kind: number for number, finding in reversed(list(enumerate(findings)))}
-    shown, rest = set(), dict[str, list[str]]()
+    shown, rest = set[int](), dict[str, list[str]]()
     for number in sorted(range(len(findings)), key=lambda n: (n not in leads.values(), n)):
         characters -= len(findings[number].text)
         if characters >= 0 or not shown:

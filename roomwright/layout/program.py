@@ -21,6 +21,7 @@ from roomwright.schemas.scene import Pose, Scene
 
 MUST = 100.0
 WEIGHTS = {"must": MUST, "should": 1.0, "clearance": 0.3, "prefer": 0.1, "taste": 0.02}
+PROTRUSION = 0.1  # a rail or picture this slim leaves the floor under it clear
 SIGHT_TRIM = 0.15  # a line of sight stops short, so that it can end at a wall
 
 Origin = Literal["relation", "share", "tie", "clearance", "taste"]
@@ -52,6 +53,9 @@ class Program:
         self.wants: list[Want] = []
         self._rows: list[tuple[Row, int, int, str]] = []
         self._colliders: list[Collider] = list(physical_colliders(scene, self.facts, self.loads))
+
+        mounted = (source for relation in scene.relations if relation.kind == "mounted" for source in relation.sources)
+        self._slim = {name for name in mounted if self.facts[name].size.imag <= PROTRUSION}
 
         self._add_relations(scene.relations)
         for use, demand in use_spaces(scene, self.facts):
@@ -121,6 +125,7 @@ class Program:
         carrier, ends = space.carrier, [space.carrier, *([space.to] if space.to else [])]
         ignored = {name for thing in (*ends, *space.ignores) for name in self.family.objects_in(thing)}
         ignored |= {load for end in ends for load in self.loads.get(end, []) if space.to or self.facts[load].z > 0}
+        ignored |= self._slim if not space.heights[0] else set()
         if space.to:
             carrier = f"#{demand}.{rank}"
             self._add_span(carrier, space.carrier, space.to, 0 if space.may_cross_walls else SIGHT_TRIM)

@@ -1,10 +1,9 @@
 """What a room needs that nobody states: floor to use each thing from, and a designer's habits."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
-from roomwright.catalog.categories import Category, find_category
-from roomwright.layout.facts import L_ARM
+from roomwright.catalog.categories import Category
+from roomwright.layout.facts import L_ARM, category_of, use_of
 from roomwright.relations.demands import (
     ANY_WALL,
     BODY_HEIGHT,
@@ -43,13 +42,12 @@ CLEARANCES = {  # metres, by profile; docs/clearances.md gives the sources
     "cue": (1.2, 1.45, 1.45),
 }
 DOUBLE_BED = 1.25
+UNDERFOOT = 0.3  # a seat on the wall over a shower's floor is above this
 FIXTURE_WIDTH = 0.76  # 0.38 m each side of a toilet's or basin's centre line
 BEDSIDE_SHARE = 0.6  # of the bed's length, from its foot: the head end is for a table
 SIDE_KINDS = ("left_of", "right_of", "beside", "in_front_of", "behind", "gap", "distance", "around")
 TURNING_KINDS = ("against_wall", "corner", "angle", "facing", "mounted", "seats", "row", "grid", "on", "under", "sees")
 LOOSE_KINDS = ("keep_clear", "path", "sees", "inside")
-
-category_of = lru_cache(maxsize=4096)(find_category)
 
 
 def clearance(room: Room, what: str) -> float:
@@ -57,11 +55,6 @@ def clearance(room: Room, what: str) -> float:
         return 0.0
     override: float | None = getattr(room.overrides, what)
     return CLEARANCES[what][PROFILES.index(room.clearances)] if override is None else override
-
-
-def use_of(item: Item) -> str:
-    category = category_of(item.category)
-    return category.use if category else "none"
 
 
 class _Company:
@@ -119,7 +112,7 @@ def use_spaces(scene: Scene, facts: Facts) -> Iterator[tuple[str, Demand]]:
         use = "chair" if table else "seat" if use == "chair" else use
         depth = clearance(room, use) if item.clearance is None else item.clearance
         if use == "area" and item.clearance is None:
-            area = Space("floor", item.id, fact.size, ignores=frozenset(company.close[item.id]))
+            area = Space("floor", item.id, fact.size, heights=(0, UNDERFOOT), ignores=frozenset(company.close[item.id]))
             yield use, Demand(item.id, [[area]])
         if item.id in company.blind and item.clearance is None:
             continue

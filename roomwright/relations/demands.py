@@ -72,6 +72,7 @@ class Fact:
     heading: complex = 1
     outline: Sequence[complex] = ()
     anchor: str | None = None
+    one_sided: bool = False  # sat at from its front only, as a desk is
 
     @property
     def top(self) -> float:

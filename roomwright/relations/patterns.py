@@ -14,6 +14,7 @@ from roomwright.relations.demands import (
     ROOM,
     SIDES,
     Demand,
+    Fact,
     Facts,
     Row,
     backed_on,
@@ -48,12 +49,19 @@ class Seats(Relation):
     sides: Annotated[list[SideName], Field(min_length=1, max_length=4)] | None = None
     tuck: Length | None = None
 
-    def _deal(self, table: complex, width: float) -> dict[complex, int]:
+    def _width(self, facts: Facts) -> float:
+        """The least distance between neighbouring chairs' centres."""
+        widths = [facts[source].size.real for source in self.sources]
+        return max(((a + b) / 2 for a, b in pairwise(widths)), default=widths[0])
+
+    def _deal(self, fact: Fact, width: float) -> dict[complex, int]:
         """How many chairs each side takes: the long sides first, and the ends once those are full."""
-        count = len(self.sources)
+        count, table = len(self.sources), fact.size
         long_sides, ends = ([1j, -1j], [-1, 1]) if table.real >= table.imag else ([-1, 1], [1j, -1j])
         fit_along = 2 * int(max(table.real, table.imag) / max(PLACE_WIDTH, width) + 0.02)
         default = long_sides if count <= fit_along else long_sides + ends
+        if fact.one_sided and count * width <= table.real + 0.02:
+            default = [1j]
         dealt = dict.fromkeys([SIDES[side] for side in self.sides] if self.sides else default, 0)
         for _ in range(count):
             empty = [side for side, taken in dealt.items() if not taken]
@@ -63,7 +71,7 @@ class Seats(Relation):
     def _places(self, facts: Facts) -> Iterator[tuple[complex, complex, float]]:
         """Each chair's point on the table's edge, the outward direction there, and how far it can be tucked."""
         table, count = facts[self.target], len(self.sources)
-        width = max(facts[source].size.real for source in self.sources)
+        width = self._width(facts)
         if table.round and abs(table.size.real - table.size.imag) < 0.02 and not self.sides:
             radius = table.size.real / 2
             closest = (width / 2 + 0.005) / math.tan(math.pi / max(count, 3))
@@ -71,7 +79,7 @@ class Seats(Relation):
                 outward = 1j * heading_of(360 * place / count)
                 yield outward * radius, outward, radius - closest
             return
-        dealt = self._deal(table.size, width)
+        dealt = self._deal(table, width)
         for outward, taken in dealt.items():
             length, across = _side_length(table.size, outward), _side_length(table.size, 1j * outward)
             pitch = max(min(length / max(taken, 1), (length - width - 2 * LEG_ROOM) / max(taken - 1, 1)), width)
@@ -91,11 +99,11 @@ class Seats(Relation):
             yield Demand(source, [[*rows, turned(source, self.target, yaw_of(1j * outward))]])
 
     def objections(self, facts: Facts) -> Iterator[str]:
-        table, width = facts[self.target], max(facts[source].size.real for source in self.sources)
+        table, width = facts[self.target], self._width(facts)
         if table.round and not self.sides:
             crowded = min(room for _, _, room in self._places(facts)) < -0.3
         else:
-            dealt = self._deal(table.size, width).items()
+            dealt = self._deal(table, width).items()
             crowded = any(taken > 1 and taken * width > _side_length(table.size, side) + 0.02 for side, taken in dealt)
         if crowded:
             yield f"{len(self.sources)} chairs {width:g} m wide do not fit at {self.target}; use fewer, or more sides"

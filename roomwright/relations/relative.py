@@ -103,6 +103,8 @@ class Distance(Relation):
     distance: Length | None = None
 
     def options(self, source: str, facts: Facts) -> list[Option]:
+        if facts[self.target].role == "wall":
+            return [[Row("distance", Measure.OFFSET, source, self.target, self.bounds, 1j, is_number=True)]]
         return [[Row("distance", Measure.DISTANCE, source, self.target, self.bounds, is_number=True)]]
 
 

@@ -11,6 +11,7 @@ from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
 from roomwright.relations.demands import Demand, Row
 from roomwright.relations.measures import UNBOUNDED, Measure
+from roomwright.relations.patterns import Grid
 from roomwright.schemas.scene import Scene
 from roomwright.solvers.effort import Effort
 from roomwright.solvers.freedom import Freedom
@@ -24,6 +25,7 @@ RESHAPINGS = 4
 NEIGHBOURLY = 0.5
 WIDENINGS = 4
 ROUTES_WIDENED = 3
+MOST_BENT = 0.5  # beyond this a unit is no longer the thing that was asked for
 INNER_WEIGHT = 3.0  # an unsealed unit still gives last
 
 
@@ -106,7 +108,7 @@ def _unsealed(verdict: Verdict, effort: Effort) -> Verdict:
         stage = Stage(program, loosened(program), pieces_of(program), verdict.boxes, placed)
         stage.weight = stage.weight * torch.tensor([INNER_WEIGHT if inner[n] else 1.0 for n in stage.demands])[:, None]
         tried = Verdict(program, stage.boxes_at(Search(stage, effort.scaled(0.3)).run()))
-        if tried.clashes:
+        if tried.clashes or any(inner[demand] and tried.errors[demand] > MOST_BENT for demand in tried.broken):
             break
         verdict = min(verdict, tried, key=lambda v: v.cost)
     return verdict
@@ -134,12 +136,29 @@ def _with_routes_open(scene: Scene, best: Verdict, effort: Effort) -> Verdict:
     return best
 
 
+def _in_reading_order(verdict: Verdict) -> Verdict:
+    """Things of one shape in a new grid change places, so that their numbers run as a page reads."""
+    program, (_, placed) = verdict.program, verdict.program.stored()
+    for grid in (r for r in program.scene.relations if isinstance(r, Grid) and not r.columns):
+        members = [[program.index[name] for name in program.family.objects_in(source)] for source in grid.sources]
+        if len({len(names) for names in members}) > 1 or placed[things := np.array(members)].any():
+            continue
+        boxes = verdict.boxes
+        cells = boxes.take(things[:, 0]).seen_from(boxes.take(program.index[grid.marker])).centre.round(1)
+        swap = np.arange(len(program.names))
+        swap[things] = things[np.lexsort((cells.real, -cells.imag))]
+        if np.allclose(boxes.half[swap], boxes.half):
+            tried = Verdict(program, program.completed(boxes.take(swap)))
+            verdict = tried if tried.cost < verdict.cost + 1e-6 else verdict
+    return verdict
+
+
 def arrange(scene: Scene, effort: Effort) -> Verdict:
     """Starts from the poses that the scene has."""
     program = Program(scene)
     verdict = next(layouts_of(program, effort))
     if (verdict.clashes or verdict.broken) and program.family.units and _has_choices(program):
         verdict = _reshaped(scene, verdict, effort)
-    if verdict.clashes and any(len(unit.members) > 1 for unit in program.scene.units):
+    if verdict.clashes and not effort.expired and any(len(unit.members) > 1 for unit in program.scene.units):
         verdict = _unsealed(verdict, effort)
-    return verdict if verdict.clashes else _with_routes_open(scene, verdict, effort)
+    return verdict if verdict.clashes else _in_reading_order(_with_routes_open(scene, verdict, effort))

@@ -145,8 +145,8 @@ def stepped(
 ) -> Poses:
     """The layouts one step on. `extra` springs act as well, and the bodies that are `still` do not move."""
     stage, poses = strain.stage, strain.poses
-    # A default that has given lets go, so that it squeezes nothing that was asked for.
-    weight = torch.where(stage.is_taste & (strain.squared > (2 * firmness.grip) ** 2), 0.1 * weight, weight)
+    # A default or preference that has given lets go, so that it squeezes nothing that was asked for.
+    weight = torch.where(stage.is_minor & (strain.squared > (2 * firmness.grip) ** 2), 0.1 * weight, weight)
     rows = row_stiffness(strain, weight, firmness.grip)
     parts = [row_springs(strain, rows), *([extra] if extra else [])]
     if firmness.contact and len(strain.contacts.depth):

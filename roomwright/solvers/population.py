@@ -35,7 +35,8 @@ class Population:
     def __init__(self, mover: Mover, strain: Strain, firm: bool, walks: bool = False) -> None:
         self.mover, self.stage, self.firm, self.walks = mover, mover.stage, firm, walks
         self.strain, self.marks = strain, self._marked(strain)
-        self._walk()
+        self._usual_detour = 0.0
+        self._walk(strain.size if firm else MOST_WALKS)
 
     def _marked(self, strain: Strain) -> Marks:
         faults, distaste = strain.cost(self.firm)
@@ -44,10 +45,22 @@ class Population:
         return Marks(faults, distaste, straying, zeros, torch.full(faults.shape, not self.walks))
 
     def _detour(self, poses: Poses, layout: int) -> float:
-        return Verdict(self.stage.program, self.stage.boxes_at(poses, layout)).detours
+        detour = Verdict(self.stage.program, self.stage.boxes_at(poses, layout)).detours
+        self._usual_detour = (self._usual_detour + detour) / 2
+        return detour
 
-    def _walk(self) -> None:
-        for _ in range(MOST_WALKS if self.walks else 0):
+    @property
+    def _doubt(self) -> Tensor:
+        """What the routes of each layout that has not been walked are likely to cost."""
+        return (self._usual_detour + 2 * FAULTLESS) * ~self.marks.walked
+
+    @property
+    def _proven(self) -> Tensor:
+        """The totals, with every layout that has been walked ahead of the rest."""
+        return self.marks.total + 1e6 * ~self.marks.walked
+
+    def _walk(self, most: int = MOST_WALKS) -> None:
+        for _ in range(most if self.walks else 0):
             best = int(self.marks.total[0].argmin())
             if self.marks.walked[0, best] or (not self.firm and self.marks.faults[0, best] > WORTH_WALKING):
                 break
@@ -56,7 +69,7 @@ class Population:
     def standing(self, wanted: int) -> tuple[Tensor, bool]:
         """Each region's cost in the worst of the layouts wanted, and whether only taste is left in them."""
         marks = self.marks
-        hard = marks.faults + marks.detours + 2 * FAULTLESS * ~marks.walked
+        hard = marks.faults + marks.detours + self._doubt
         cost = (hard + marks.distaste).kthvalue(wanted, 1).values
         return cost, float(hard.kthvalue(wanted, 1).values.max()) < FAULTLESS
 
@@ -65,13 +78,13 @@ class Population:
         old, new = self.marks, self._marked(tried)
         heat = 0.0 if self.firm else -0.25 * old.faults.clamp(max=0.4) * self.mover.random(*old.faults.shape).log()
         better = new.total < old.total + heat
-        if self.walks and old.walked[0, best := int(old.total[0].argmin())] and better[0, best]:
+        if self.walks and old.walked[0, best := int(self._proven[0].argmin())] and better[0, best]:
             new.detours[0, best], new.walked[0, best] = self._detour(tried.poses, best), True
-            better = new.total < old.total + heat
+            better[0, best] = new.total[0, best] < old.total[0, best]
         self.marks = Marks(*(torch.where(better, *pair) for pair in zip(new, old, strict=True)))
         poses = tried.poses.where(better[self.stage.region], self.strain.poses)
         if breed:  # the worst quarter make way for copies of the best
-            order, quarter = self.marks.total.argsort(dim=1, stable=True), max(tried.size // 4, 1)
+            order, quarter = (self.marks.total + self._doubt).argsort(dim=1, stable=True), max(tried.size // 4, 1)
             heirs = torch.cat([order[:, :-quarter], order[:, :quarter]], 1)
             self.marks, poses = Marks(*(mark.gather(1, heirs) for mark in self.marks)), self._gathered(poses, heirs)
         self.strain = Strain(self.stage, poses)
@@ -81,5 +94,4 @@ class Population:
         return Poses(*(field.gather(1, layouts[self.stage.region]) for field in poses))
 
     def best(self, count: int) -> Poses:
-        total = self.marks.total + 2 * FAULTLESS * ~self.marks.walked
-        return self._gathered(self.strain.poses, total.argsort(dim=1, stable=True)[:, :count])
+        return self._gathered(self.strain.poses, self._proven.argsort(dim=1, stable=True)[:, :count])

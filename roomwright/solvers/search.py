@@ -23,7 +23,8 @@ QUICK_SQUEEZE = [Firmness(contact, GRIP, min(0.01 * contact, 10)) for contact in
 FINISH = [Firmness(1e5, 5e-3, 30), Firmness(1e6, 3e-3, 100), Firmness(1e7, 1e-3, 1e3), *[Firmness(1e8, 3e-4, 1e4)] * 12]
 
 INSISTING, GIVING, UNJAMMING = (80, 20), (10, 5), (30, 10)  # the most rounds, and the most without progress
-TASTE_PATIENCE = 3
+TASTE_PATIENCE, PREFERENCE_PATIENCE = 3, 7
+ONLY_TASTE = 0.07
 MOST_WALKED_OBJECTS = 60
 
 
@@ -50,7 +51,8 @@ class Search:
         """Hop, relax, and keep what is better."""
         (record, sound), waited, scale = population.standing(self.wanted), 0, self.effort.scale
         for number in range(max(math.ceil(rounds * scale), 2)):
-            allowed = min(TASTE_PATIENCE if sound else math.inf, max(patience * scale, 2))
+            polishing = TASTE_PATIENCE if float(record.max()) < ONLY_TASTE else PREFERENCE_PATIENCE
+            allowed = min(polishing if sound else math.inf, max(patience * scale, 2))
             if float(record.max()) < FAULTLESS or waited >= allowed or self.effort.expired:
                 break
             hopped = self.mover.hopped(population.strain, population.firm, population.marks.detours[:1])
@@ -110,5 +112,5 @@ class Search:
             return self.stage.home
         population = self._insisted(start := self.mover.start())
         if not (self._is_sound(population) and self._is_sound(finished := self._finished(population, keep))):
-            finished = self._finished(self._yielded(population.strain.poses, start), keep)
+            finished = self._finished(self._yielded(population.best(self.size), start), keep)
         return finished.best(keep)

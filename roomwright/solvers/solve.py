@@ -18,7 +18,7 @@ from roomwright.solvers.effort import Effort
 from roomwright.solvers.subsets import largest_holding
 
 THREADS = torch.get_num_threads()
-WORTH_KEEPING = 0.09  # an optional object stays unless more than taste has to give for it
+WORTH_KEEPING = 0.17  # an optional object stays unless more than a preference has to give for it
 BATCH_OBJECTS = 600
 SAME_PLACE = 0.5
 LEAST_DIFFERENCE = 0.15  # the share of the furniture's floor area that must stand elsewhere in a variant
@@ -65,18 +65,18 @@ def _extras(scene: Scene) -> list[list[str]]:
 
 def _as_many_as_fit(scene: Scene, effort: Effort) -> Verdict:
     extras = _extras(scene)
-    everything = arrange(leaving_out(scene, set()) if extras else scene, effort.scaled(0.5 if len(extras) > 3 else 1))
+    everything = arrange(leaving_out(scene, set()) if extras else scene, effort.scaled(0.4 if extras else 1))
     if not extras or everything.status == "solved":
         return everything
     optional, items = {name for extra in extras for name in extra}, {item.id: item for item in scene.objects}
-    best = arrange(leaving_out(scene, optional), effort)
+    best = arrange(leaving_out(scene, optional), effort.scaled(0.7))
     if everything.cost < best.cost + WORTH_KEEPING:
         return everything
     bar = best.cost + WORTH_KEEPING
 
     def fit(chosen: list[list[str]]) -> bool:
         nonlocal best
-        if effort.expired or len(chosen) == len(extras):
+        if effort.expired:
             return False
         tried = arrange(leaving_out(placed_as(scene, best), optional.difference(*chosen)), effort.scaled(0.3))
         best = tried if tried.cost < bar else best
@@ -129,4 +129,4 @@ def many_layouts(scene: Scene, effort: Effort) -> Iterator[Verdict]:
 
 
 def _rank(verdict: Verdict) -> tuple[float, int, float]:
-    return round(verdict.cost / (2 * WORTH_KEEPING)), -len(verdict.program.objects), verdict.cost
+    return round(verdict.cost / WORTH_KEEPING), -len(verdict.program.objects), verdict.cost

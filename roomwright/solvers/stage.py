@@ -13,7 +13,7 @@ from torch import Tensor
 from roomwright.geometry.boxes import Array, Boxes, span
 from roomwright.geometry.polygons import bounds_in, points_of
 from roomwright.layout.colliders import Layer
-from roomwright.layout.program import Program
+from roomwright.layout.program import WEIGHTS, Program
 from roomwright.relations.measures import DEGREES, UNBOUNDED, Batch, Measure, Terms
 from roomwright.solvers.forest import forest_of
 from roomwright.solvers.levels import FIXED, Level
@@ -140,6 +140,7 @@ class Stage:
         self.empty_slots = column(np.where(ranks < options[:, None], ranks * 1e-18, np.inf).ravel())
         self.weight = column(program.weights[self.demands])
         self.is_taste = column(np.array([want.origin == "taste" and want.weight < 0.1 for want in wants], bool))
+        self.is_minor = self.weight <= WEIGHTS["prefer"]
         owners = np.array([program.index[want.source] for want in wants], int)
         self.owner, self.demand_region = tensor(self.body_of[owners]), tensor(self.region_of[owners].clip(0))
         turned = np.zeros(self.count, bool)

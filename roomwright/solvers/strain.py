@@ -132,12 +132,12 @@ class Strain:
         return 5 * severity(depth, 0.01) + 20 * depth if firm else 0.7 * (depth - SETTLED / 4).clamp(min=0)
 
     def cost(self, firm: bool) -> tuple[Tensor, Tensor]:
-        """[regions, layouts] of faults, and of what is only against taste."""
+        """[regions, layouts] of faults, and of what is only against taste or preference."""
         stage, contacts, missed = self.stage, self.contacts, self.missed(firm)
         faults, distaste = torch.zeros(2, stage.regions, self.size, dtype=torch.float64)
-        distaste.index_add_(0, stage.demand_region, missed * stage.is_taste)
+        distaste.index_add_(0, stage.demand_region, missed * stage.is_minor)
         distaste.index_add_(0, stage.region, SQUARENESS * severity(self.crooked.abs(), 0.02))
-        faults.index_add_(0, stage.demand_region, missed * ~stage.is_taste)
+        faults.index_add_(0, stage.demand_region, missed * ~stage.is_minor)
         faults.index_add_(0, stage.piece_region[:, 0], self.lost * (20 if firm else 1))
         faults.index_put_((stage.piece_region[contacts.first, 0], contacts.layout), self.overlap(firm), True)
         return faults, distaste

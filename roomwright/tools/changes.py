@@ -11,7 +11,7 @@ from roomwright.layout.names import Names
 from roomwright.relations.base import MOVABLE, Priority, Relation
 from roomwright.relations.fields import Coordinate, Degrees, Id, Length, Name, Offset, Record, Size, Text
 from roomwright.schemas.scene import Item, Scene, Shape
-from roomwright.tools.editing import commit, newly_broken, removing, reply
+from roomwright.tools.editing import commit, copies_of, newly_broken, removing, reply
 from roomwright.tools.registry import Reply, explain, tool
 from roomwright.tools.workspace import Workspace
 
@@ -38,6 +38,8 @@ class RelationChange(Record):
     other: Name | None = None
     priority: Priority | None = None
     align: Literal["back", "front", "left", "right", "center", "any"] | None = None
+    sides: list[Literal["front", "back", "left", "right"]] | None = None
+    mode: Name | None = None
     angle: Degrees | None = None
     sweep: Degrees | None = None
     gap: Offset | None = None
@@ -91,9 +93,10 @@ def _with_relation_changes(scene: Scene, changes: list[RelationChange]) -> Scene
         if (old := relations.get(names.one(f"{where}.id", change.id, ["relation"]))) is None:
             continue
         fields = change.model_dump(exclude_none=True, exclude={"id"})
-        kept = old.model_dump(exclude={"min", "max"} if old.number_field in fields else None)
         try:
-            relations[old.id] = names.relation(where, type(old).model_validate(kept | fields))
+            for name in [old.id, *([] if fields.keys() & old.references else copies_of(scene, [str(old.id)]))]:
+                kept = relations[name].model_dump(exclude={"min", "max"} if old.number_field in fields else None)
+                relations[name] = names.relation(where, type(old).model_validate(kept | fields))
         except ValidationError as error:
             names.faults += [f"{where} ({old.kind}): {line}" for line in explain(error)]
     refuse_if(names.faults)

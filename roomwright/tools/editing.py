@@ -1,7 +1,7 @@
 """What all editing tools share: commit a checked scene, and say what the change broke."""
 
 import fnmatch
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from roomwright.errors import listed, refuse_if
@@ -18,6 +18,7 @@ from roomwright.tools.registry import Reply
 from roomwright.tools.workspace import Workspace
 
 EDIT_CHARACTERS = 400
+COPY = "-copy"  # joins a relation's id to the number of the unit's copy that has a clone of it
 
 
 def commit(workspace: Workspace, name: str, note: str, edit: Callable[[Scene], Scene]) -> tuple[Scene, Revision]:
@@ -53,6 +54,11 @@ def newly_broken(before: Scene, after: Scene) -> list[str]:
     return grouped((finding for finding in faults if finding[:2] not in known), EDIT_CHARACTERS)
 
 
+def copies_of(scene: Scene, names: Collection[str]) -> list[str]:
+    """The ids of these relations' clones in the copies of their unit."""
+    return [str(r.id) for r in scene.relations if COPY in str(r.id) and str(r.id).rpartition(COPY)[0] in names]
+
+
 def removing(scene: Scene, texts: list[str], dropped: list[str]) -> Scene:
     """The scene less what `texts` name. Adds to `dropped` a note of whatever else had to go."""
     if not texts:
@@ -70,7 +76,7 @@ def removing(scene: Scene, texts: list[str], dropped: list[str]) -> Scene:
         for group, records in scene.room
         if group in FEATURES
     }
-    left = without(scene, targets).but(room=scene.room.model_copy(update=room))
+    left = without(scene, [*targets, *copies_of(scene, set(targets))]).but(room=scene.room.model_copy(update=room))
     lost = names.roles.keys() - dict(roles_of(left)).keys() - set(targets)
     dropped += [listed(sorted(lost), 10)] if lost else []
     return left.but(removed=[*scene.removed, *targets, *sorted(lost)][-MOST_RELATIONS:])

@@ -10,14 +10,14 @@ from pydantic import Field
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.layout.contradictions import contradictions
 from roomwright.layout.facts import Family
-from roomwright.layout.integrity import check_limits, check_names, check_units, relation_count
+from roomwright.layout.integrity import check_limits, check_names, check_units, checked_scene, relation_count
 from roomwright.layout.names import Names
 from roomwright.layout.program import Program
 from roomwright.relations.base import MOVABLE, Relation
 from roomwright.relations.fields import ID, Id, Name
 from roomwright.relations.kinds import AnyRelation
 from roomwright.schemas.scene import MOST_OBJECTS, MOST_RELATIONS, Scene, Unit
-from roomwright.tools.editing import commit, count, reply
+from roomwright.tools.editing import COPY, commit, count, reply
 from roomwright.tools.imagining import local_map
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
@@ -34,7 +34,8 @@ def with_relations(scene: Scene, relations: Sequence[Relation], ids: list[str]) 
     names = Names(scene)
     taken = names.by_lower.keys() | {name.lower() for name in (*scene.removed, *(r.id or "" for r in relations))}
     fresh = (name for name in map("r{}".format, itertools.count(1)) if name not in taken)
-    known, added, faults = {_meaning(relation): relation for relation in scene.relations}, [], []
+    known: dict[str, Relation] = {_meaning(relation): relation for relation in scene.relations}
+    added, faults = [], []
     for relation in relations:
         same = known.get(_meaning(relation))
         if same is None or (relation.id and relation.id.lower() != str(same.id).lower()):
@@ -55,20 +56,20 @@ def _id_range(ids: list[str]) -> str:
 
 @tool()
 def add_relation(workspace: Workspace, *, scene: Id, relations: Annotated[Relations, Field(min_length=1)]) -> Reply:
-    """Say where things go. Each relation: kind, source (or sources, or a wildcard like chair_*), usually target. Sides are the TARGET's own: a desk's left is its sitter's right. Metres, degrees; gap, offset default 0.
-    against_wall(gap): back to it, anywhere along. corner(other: second wall). A wall may be "any".
+    """Say where things go. Each: kind, source (or sources, or a wildcard like chair_*), usually target. Sides are the TARGET's own: a desk's left is its sitter's right. Walls and openings face into the room. gap, offset default 0; offset is towards the right or front.
+    against_wall(gap): back to it, anywhere along. corner(other: 2nd wall). A wall may be "any".
     at(x, y): the centre. inside(a zone; mode center).
-    left_of, right_of, beside (either), in_front_of, behind (gap, align back|front|left|right|center|any, offset): these set no yaw.
-    facing(mode square|center). angle(angle): yaw from the target's. sees(angle 35, z 0.7): in view, nothing above z between.
-    distance(distance): centres. gap(gap): edges. around(distance, sweep, angle). between(other). aligned(mode ahead|abreast): on its centre line.
-    on, under (x, y: in the target's frame, +x its right, +y its front). mounted(target wall; z underside, or other + gap: centred above it). hanging(z or gap).
-    seats(sides, tuck): chairs tucked evenly round a table or at a desk.
+    left_of, right_of, beside (either), in_front_of, behind (gap, align back|front|left|right|center|any, offset): set no yaw.
+    facing(mode square|center). angle(angle: anticlockwise from the target's yaw; mode either: + or -). sees(angle 35, z 0.7): in view, nothing above z between.
+    distance(distance): centres, or centre to a wall. gap(gap): edges. around(distance, sweep, angle). between(other). aligned(mode ahead|abreast): on its centre line; centres on a wall.
+    on, under (x, y in the target's frame: +x its right, +y its front). mounted(target wall; z underside, or other + gap: centred above it). hanging(z or gap).
+    seats(sides, tuck): chairs tucked round a table, or at a desk's front.
     row(target wall, optional; gap; order fixed|free; bends: pieces before each turn of an L or U; mode inward|outward): side by side, from the left as you face them.
-    grid(target zone, optional; gap, gap_y between anchors' edges, or pitch; columns; angle): without columns it skips blocked cells.
+    grid(target zone, optional; gap, gap_y between anchors' edges, or pitch; columns; angle: their yaw): without columns it skips blocked cells.
     keep_clear(source; depth, width, offset, sides, mode all|either; allow: ids), or (diameter; no source: anywhere), or a zone or rug alone.
     path(width; mode winding|straight): walkable from source to target.
-    Any relation: min/max replace its first number; share names one number for several; priority must|should (default)|prefer.
-    Example: {"scene": "study", "relations": [{"kind": "against_wall", "source": "desk", "target": "north"}, {"kind": "seats", "source": "chair", "target": "desk"}, {"kind": "row", "source": "shelf_*", "target": "any"}]}
+    Any: min/max replace its first number; share names one number for several; priority must|should (default)|prefer.
+    Example: {"scene": "study", "relations": [{"kind": "against_wall", "source": "desk", "target": "north"}, {"kind": "row", "source": "shelf_*", "target": "any"}]}
     """  # noqa: E501
     ids: list[str] = []
 
@@ -103,7 +104,11 @@ def _copied(scene: Scene, unit: str, name: str, copies: int) -> Scene:
         units += [Unit(id=renamed[u.id], members=[renamed[m] for m in u.members]) for u in scene.units if u.id in own]
         for relation in relations:
             changes: dict[str, object] = {field: renamed[thing] for field, thing in relation.named.items()}
-            changes |= {"id": None, "sources": [renamed[source] for source in relation.sources]}
+            copy = f"{relation.id}{COPY}{number}"
+            changes |= {
+                "id": copy if ID.fullmatch(copy) else None,
+                "sources": [renamed[source] for source in relation.sources],
+            }
             if allowed := getattr(relation, "allow", None):
                 changes["allow"] = [renamed.get(thing, thing) for thing in allowed]
             cloned.append(relation.model_copy(update=changes))
@@ -129,6 +134,7 @@ def create_unit(
     in add_relation, between members only. members may hold wildcards and other units. Afterwards use the unit's id in
     add_relation as you would one object: it stands for the members' bounding box, facing as the anchor does.
     copies: 3 makes units <unit>_1 to <unit>_3: your objects, then clones of them named <member>_2 and <member>_3.
+    Editing or removing one of its relations then does the same in every copy.
     The reply gives the unit's size, each member's local [x, y, yaw], and any clash inside it.
 
     Example: {"scene": "study", "unit": "work", "anchor": "desk", "members": ["chair"],
@@ -140,9 +146,12 @@ def create_unit(
     refuse_if([f"unit: with its copies, {unit} is over 64 characters."] * (not ID.fullmatch(first)))
 
     def edit(current: Scene) -> Scene:
+        ids.clear()
         if existing := next((known for known in current.units if known.id.lower() == first.lower()), None):
             if existing.stated != stated:
-                raise Refusal(f"unit: {existing.id} is already defined differently. Remove it with edit_scene first.")
+                raise Refusal(
+                    f"unit: {existing.id} is already defined differently. Change or remove it with edit_scene."
+                )
             return current
         names = Names(current)
         lead = names.one("anchor", anchor, MOVABLE)
@@ -167,9 +176,11 @@ def create_unit(
         current = with_relations(current, resolved, ids)
         return _copied(current, first, unit, copies) if copies > 1 else current
 
-    _, (after, revision) = commit(workspace, scene, "create_unit", edit)
-    name = next(known.id for known in after.units if known.id.lower() == first.lower())
-    size, poses, faults = local_map(workspace, after, name)
+    # Imagined before it is stored, so that a cancelled call stores nothing.
+    trial = checked_scene(edit(workspace.store.load(scene).scene))
+    name = next(known.id for known in trial.units if known.id.lower() == first.lower())
+    size, poses, faults = local_map(workspace, trial, name)
+    _, (_, revision) = commit(workspace, scene, "create_unit", edit)
     made = f"Units {name} to {unit}_{copies} are each" if copies > 1 else f"Unit {name} is"
     summary = f"{made} {size}, " + ("with faults to mend." if faults else "with no clash inside.")
     return reply(summary, revision=revision, relation_ids=_id_range(ids), local_map=poses, faults=faults)
