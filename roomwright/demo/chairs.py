@@ -27,7 +27,7 @@ async def reconstruct(agent: Agent) -> None:
         truths = [turn(sample["surface"] * MILLIMETRE, yaw) + np.array([x, y, 0]) for x, y, yaw in sample["poses"]]
     instances = [{"id": name, "path": str(folder / f"{name}_scan.ply")} for name in scans]
     for instance, points in zip(instances, scans.values(), strict=True):
-        trimesh.PointCloud(points).export(instance["path"])  # type: ignore[no-untyped-call]
+        trimesh.PointCloud(points).export(instance["path"])
 
     await agent.call("create_scene", scene=SCENE, size=[5, 4])
     reply = await agent.call("reconstruct_group", instances=instances, floor=0, scene=SCENE, category="dining chair")

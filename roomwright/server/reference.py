@@ -1,7 +1,6 @@
 """The tool reference, in Markdown, made from what clients are given."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from roomwright.tools.registry import Tool, in_order, tool_named
@@ -12,34 +11,33 @@ INTRODUCTION = """\
 What each tool tells an agent about itself. `roomwright tools > docs/tools.md` writes this page.
 
 Every tool is also a command, `roomwright call TOOL '{...}'`, and a Python function in `roomwright.tools`.
-Lengths are metres, or text with a unit such as `"80 cm"`; angles are degrees. Required arguments are in bold.
+Lengths are metres, or text with a unit such as `"80 cm"`; angles are degrees. Required arguments are in bold,
+and a field with no type beside it is a number.
 """
+
+
+def _name(name: str, holder: dict[str, Any]) -> str:
+    return f"**`{name}`**" if name in holder.get("required", ()) else f"`{name}`"
 
 
 def _type(schema: dict[str, Any]) -> str:
     if "enum" in schema:
-        return "one of " + ", ".join(f"`{value}`" for value in schema["enum"])
+        return " / ".join(map(str, schema["enum"]))
+    if "properties" in schema:
+        kinds = {name: _type(field) for name, field in schema["properties"].items()}
+        return ", ".join(_name(name, schema) + f" ({kind})" * (kind != "number") for name, kind in kinds.items())
     if schema["type"] != "array":
         return str(schema["type"])
     item = _type(schema["items"])
-    if "enum" in schema["items"]:
-        return f"list, each {item}"
-    return f"{schema.get('minItems', 'list of')} {item}s" if " " not in item else f"list, each {item}"
-
-
-def _rows(schema: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for name, field in schema.get("properties", {}).items():
-        shown = f"**`{prefix}{name}`**" if name in schema.get("required", ()) else f"`{prefix}{name}`"
-        yield f"| {shown} | {'. '.join(filter(None, [_type(field), field.get('description')]))} |"
-        yield from _rows(field.get("items", field), f"{prefix}{name}{'[]' * ('items' in field)}.")
+    return f"list, each {item}" if " " in item else f"{schema.get('minItems', 'list of')} {item}s"
 
 
 def _section(name: str, tool: Tool) -> str:
-    effect = "Changes nothing." if tool.read_only else "Can replace or remove things." if tool.destructive else "Adds."
     words, _, example = tool.description.partition("Example:")
-    parts = [f"## {name}", re.sub(r"([<*])", r"\\\1", words.strip()), f"*{effect}*"]
-    parts += [f"Example:\n\n```text\n{example.strip()}\n```"] * bool(example)
-    return "\n\n".join([*parts, "\n".join(["| Argument | Type |", "|---|---|", *_rows(tool.schema)])])
+    paragraphs = re.sub(r"(?<=[.:])\n+", "\n\n", re.sub(r"([<*])", r"\\\1", words.strip()))
+    rows = [f"| {_name(key, tool.schema)} | {_type(field)} |" for key, field in tool.schema["properties"].items()]
+    parts = [f"## {name}", paragraphs, "\n".join(["| Argument | Type |", "|---|---|", *rows])]
+    return "\n\n".join(parts + [f"Example:\n\n```text\n{example.strip()}\n```"] * bool(example))
 
 
 def reference(name: str | None = None) -> str:

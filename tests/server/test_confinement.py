@@ -129,7 +129,10 @@ def test_references_inside_files_lead_nowhere(client, folder, private, opened, r
     assert (private / "thing.obj").read_text() == TRIANGLES
 
 
-@pytest.mark.parametrize("suffix", ["json", "dxf", "csv", "sh3d", "obj", "ply", "stl", "glb", "gltf", "xyz", "npy", "npz", "pcd", "las", "e57", "txt"])
+@pytest.mark.parametrize(
+    "suffix",
+    ["json", "dxf", "csv", "sh3d", "obj", "ply", "stl", "glb", "gltf", "xyz", "npy", "npz", "pcd", "las", "e57", "txt"],
+)
 def test_no_refusal_quotes_the_file(client, folder, suffix):
     (path := folder / f"notes.{suffix}").write_text(f"{SECRET} {SECRET} {SECRET}\n" * 30)
     for tool, arguments in READERS.items():

@@ -117,9 +117,9 @@ def test_a_full_disk_is_a_refusal_and_harms_nothing(tmp_path):
     tools.export_scene(workspace, scene="den", path="den.json")
     tools.add_objects(workspace, scene="den", objects=[{"id": "stool", "category": "stool", "count": 50}])
     many = [{"id": f"box_{n}", "category": "stool", "label": os.urandom(90).hex()} for n in range(200)]
-    with no_file_larger_than((tmp_path / "scenes.db-wal").stat().st_size + 5000):
-        with pytest.raises(Refusal, match="nothing was changed"):
-            tools.add_objects(workspace, scene="den", objects=many)
+    room = (tmp_path / "scenes.db-wal").stat().st_size + 5000
+    with no_file_larger_than(room), pytest.raises(Refusal, match="nothing was changed"):
+        tools.add_objects(workspace, scene="den", objects=many)
     with no_file_larger_than(2000), pytest.raises(Refusal, match=r"File too large\.$"):
         tools.export_scene(workspace, scene="den", path="den.json", overwrite=True)
     (export,) = workspace.exports.iterdir()
