@@ -11,8 +11,8 @@ import shapely
 
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of
-from roomwright.layout.facts import L_ARM, own_outline
-from roomwright.layout.usable import DOUBLE_BED, category_of
+from roomwright.layout.facts import L_ARM, category_of, own_outline
+from roomwright.layout.usable import DOUBLE_BED
 from roomwright.schemas.scene import Item
 
 Tone = Literal["body", "light", "dark", "line"]

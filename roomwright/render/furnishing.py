@@ -9,7 +9,7 @@ import shapely
 from roomwright.formats.symbols import Tone, family_of, footprint, symbol
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import xy
-from roomwright.layout.usable import category_of, use_of
+from roomwright.layout.facts import category_of, use_of
 from roomwright.relations.demands import BODY_HEIGHT
 from roomwright.render.drawing import AMBER, GREY, INK, PAPER, RED, VIOLET, Shape, Style, View, mixed
 from roomwright.render.subject import Placed, Subject

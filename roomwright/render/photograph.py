@@ -11,7 +11,7 @@ from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of
 from roomwright.render import png
 from roomwright.render.dimensions import dimension
-from roomwright.render.drawing import BLUE, INK, PAPER, Drawing, Style, Text, channels
+from roomwright.render.drawing import BLUE, GREY, INK, PAPER, Drawing, Style, Text, channels
 from roomwright.render.labels import EMPTY, TAKEN, Labeller, name_of
 from roomwright.render.shading import shaded
 from roomwright.render.sheet import HEADER, MARGIN, NARROWEST, close, heading

@@ -11,8 +11,8 @@ from shapely.ops import polylabel
 from roomwright.formats.symbols import circle, family_of
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of, xy
+from roomwright.layout.facts import use_of
 from roomwright.layout.routes import HEADROOM
-from roomwright.layout.usable import use_of
 from roomwright.relations.spaces import KeepClear
 from roomwright.render import furnishing, shell
 from roomwright.render.dimensions import offset_dimensions, reading_angle, wall_dimensions

@@ -15,8 +15,8 @@ from roomwright.formats.walls import THICKNESS
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.lengths import compass
 from roomwright.geometry.polygons import points_of, xy
+from roomwright.layout.facts import use_of
 from roomwright.layout.room import nearest_wall, walls_of
-from roomwright.layout.usable import use_of
 from roomwright.render.camera import Camera, axes_towards, framing
 from roomwright.render.subject import Placed, Subject
 
