@@ -125,10 +125,11 @@ def unit_outlines(subject: Subject, view: View) -> Iterator[tuple[str, Shape]]:
 def faults(subject: Subject, view: View) -> Iterator[Shape]:
     """Red for what is physically wrong, and amber for what gave."""
     verdict = subject.verdict
-    for clash in verdict.intrusions:
-        if subject.program.wants[subject.program.colliders.demand[clash.first]].origin != "taste":
-            yield view.area(verdict.shapes[clash.first], Style(AMBER, AMBER, 0.5, 2.5, 0.08))
-            yield view.area(clash.region, Style(AMBER, opacity=0.45))
+    program = subject.program
+    cuts = [c for c in verdict.intrusions if program.wants[program.colliders.demand[c.first]].origin != "taste"]
+    for space in dict.fromkeys(cut.first for cut in cuts):
+        yield view.area(verdict.shapes[space], Style(AMBER, AMBER, 0.5, 2.5, 0.08))
+    yield from (view.area(cut.region, Style(AMBER, opacity=0.35)) for cut in cuts)
     for names, colour in ((subject.missing - subject.clashing, AMBER), (subject.clashing, RED)):
         for placed in subject.placed:
             if placed.item.id in names:

@@ -13,12 +13,13 @@ from PIL import Image, ImageDraw
 
 from roomwright.formats.symbols import circle
 from roomwright.geometry.boxes import Array
-from roomwright.geometry.polygons import xy
+from roomwright.geometry.polygons import points_of, xy
 from roomwright.render.drawing import GREY, Drawing, Style, Text
 from roomwright.render.lettering import LEADING, can_draw, one_line, width_of
 from roomwright.schemas.scene import Item
 
-EMPTY, TAKEN, LINE = 0, -1, -2
+EMPTY, TAKEN, LINE, WORDS = 0, -1, -2, -3
+MOST_TRIES = 800
 LEADER = Style(stroke=GREY, width=0.4)
 LONGEST_NAME = 40
 
@@ -80,16 +81,16 @@ class Labeller:
         return self.owners[top:bottom, left:right], complex(left, top)
 
     def reserve(self, centre: complex, size: complex) -> None:
-        self._window(centre - size / 2, centre + size / 2)[0][:] = TAKEN
+        self._window(centre - size / 2, centre + size / 2)[0][:] = WORDS
 
     def _cells(self, points: Array) -> tuple[Array, Array]:
         height, width = self.owners.shape
         return np.clip(points.imag, 0, height - 1).astype(int), np.clip(points.real, 0, width - 1).astype(int)
 
     def reserve_line(self, start: complex, end: complex) -> None:
-        """Keeps labels off a line, where it crosses empty floor."""
+        """Keeps labels off a line, wherever it crosses floor or furniture."""
         cells = self._cells(np.linspace(start, end, min(math.ceil(abs(end - start)), 4000)))
-        self.owners[cells] = np.where(self.owners[cells] == EMPTY, LINE, self.owners[cells])
+        self.owners[cells] = np.where(self.owners[cells] >= EMPTY, LINE, self.owners[cells])
 
     def write_if_free(self, text: Text) -> bool:
         """Write text where it is, unless other text or a wall is there."""
@@ -97,28 +98,25 @@ class Labeller:
         own = np.arange(0, size.real, 0.7) + 1j * np.arange(0, size.imag, 0.7)[:, None] - size / 2
         own += size.real / 2 * (text.align == "start")
         cells = self._cells(text.at + own * cmath.rect(1, -math.radians(text.angle)))
-        if (self.owners[cells] == TAKEN).any():
+        if np.isin(self.owners[cells], (TAKEN, WORDS)).any():
             return False
-        self.owners[cells] = TAKEN
+        self.owners[cells] = WORDS
         self.drawing.texts.append(text)
         return True
 
-    def _spot(self, ring: Array, reach: float, size: complex, owners: Sequence[int], near: complex) -> complex | None:
-        """The centre nearest to `near` of a box that covers only cells of these owners, within reach of the ring."""
+    def _spots(self, ring: Array, reach: float, size: complex, owners: Sequence[int]) -> Array:
+        """The centres of the boxes that cover only cells of these owners, within reach of the ring."""
         low, high = complex(ring.real.min(), ring.imag.min()), complex(ring.real.max(), ring.imag.max())
         margin = reach * (1 + 1j) + (size if reach else 0)
         window, corner = self._window(low - margin, high + margin)
         width, height = math.ceil(size.real), math.ceil(size.imag)
         if window.shape[0] < height or window.shape[1] < width:
-            return None
+            return np.array([], complex)
         sums = np.zeros((window.shape[0] + 1, window.shape[1] + 1), np.int32)
         sums[1:, 1:] = np.logical_and.reduce([window != owner for owner in owners]).cumsum(0).cumsum(1)
         bad = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
         rows, columns = np.nonzero(bad == 0)
-        if not len(rows):
-            return None
-        centres = corner + columns + 1j * rows + complex(width, height) / 2
-        return complex(centres[abs(centres - near).argmin()])
+        return corner + columns + 1j * rows + complex(width, height) / 2
 
     def _write(self, lines: list[str], at: complex, size: complex, model: Text) -> None:
         self.reserve(at, size)
@@ -134,26 +132,40 @@ class Labeller:
         for (lines, angle), height in product(choices, sizes):
             size = _block(lines, height, model.bold)
             size = complex(size.imag, size.real) if angle else size
-            if (at := self._spot(ring, 0, size, owners, model.at)) is not None:
-                self._write(lines, at, size, model._replace(size=height, angle=angle))
+            if len(spots := self._spots(ring, 0, size, owners)):
+                self._write(
+                    lines,
+                    complex(spots[abs(spots - model.at).argmin()]),
+                    size,
+                    model._replace(size=height, angle=angle),
+                )
                 return True
         return False
 
     def beside(self, model: Text, ring: Array, owners: Sequence[int], reach: float, leader: bool = True) -> bool:
-        """Write on the nearest cells of `owners`, with a line to just inside the ring."""
+        """Write on the nearest cells of `owners`, with a line to just inside the ring that crosses no words."""
         size = _block([model.text], model.size, model.bold) + (4 + 4j)
-        if (at := self._spot(ring, reach, size, owners, model.at)) is None:
+        if not len(spots := self._spots(ring, reach, size, owners)):
             return False
-        self._write([model.text], at, size - (2 + 2j), model)
-        if leader:
-            edge = shapely.shortest_line(shapely.Polygon(xy(ring)), shapely.Point(at.real, at.imag)).coords[0]
-            inward = model.at - complex(*edge)
-            end = complex(*edge) + inward * min(0.5, 3 / max(abs(inward), 1e-9))
-            away, half = end - at, size / 2 - (1 + 1j)
-            if (share := max(abs(away.real) / half.real, abs(away.imag) / half.imag)) > 1:
-                self.drawing.line([at + away / share, end], LEADER)
-                self.drawing.polygon(circle(end, 0.8), Style(fill=GREY))
+        spots = spots[np.argsort(abs(spots - model.at), kind="stable")[: 3 * MOST_TRIES : 3]]
+        starts, ends = _leaders(spots, size / 2 - (1 + 1j), ring, model.at)
+        crossed = self.owners[self._cells(np.linspace(starts, ends, 40))] == WORDS
+        best = int(crossed.any(0).argmin()) if leader else 0
+        self._write([model.text], complex(spots[best]), size - (2 + 2j), model)
+        if leader and abs(starts[best] - ends[best]) > 1:
+            self.drawing.line([starts[best], ends[best]], LEADER)
+            self.drawing.polygon(circle(ends[best], 0.8), Style(fill=GREY))
+            self.reserve_line(starts[best], ends[best])
         return True
+
+
+def _leaders(spots: Array, half: complex, ring: Array, middle: complex) -> tuple[Array, Array]:
+    """Lines from the edges of boxes at these spots to just inside a ring."""
+    links = shapely.shortest_line(shapely.Polygon(xy(ring)), shapely.points(xy(spots)))
+    edges = points_of(shapely.get_coordinates(links))[::2]
+    ends = edges + (middle - edges) * np.minimum(0.5, 3 / np.maximum(abs(middle - edges), 1e-9))
+    away = ends - spots
+    return spots + away / np.maximum(np.maximum(abs(away.real) / half.real, abs(away.imag) / half.imag), 1), ends
 
 
 def _block(lines: list[str], size: float, bold: bool) -> complex:

@@ -12,6 +12,7 @@ from roomwright.formats.symbols import circle, family_of
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.facts import use_of
+from roomwright.layout.room import SNAP
 from roomwright.layout.routes import HEADROOM
 from roomwright.relations.spaces import KeepClear
 from roomwright.render import furnishing, shell
@@ -138,7 +139,8 @@ class Plan:
         if subject.missing:
             self.legend.marks["not as asked"] = Style(None, AMBER, 1.2)
 
-        self._label_openings()
+        for opening in subject.openings:
+            self._label_outside(opening, GREY)
         wall_dimensions(subject, view, self.labeller, "dimensions" in overlays)
         self._mark_pinches(3 if "routes" in overlays else 1)
         if "dimensions" in overlays:
@@ -148,12 +150,12 @@ class Plan:
         shapes += [Shape([strip], Style(PAPER)) for strip in self._outside_frame()]
         return self.legend
 
-    def _label_openings(self) -> None:
-        view = self.view
-        for name, fact in self.subject.openings.items():
-            at = view.at(fact.centre - 1j * fact.heading * (shell.wall_thickness(view) + 7 / view.scale))
-            angle = reading_angle(fact.heading.conjugate())
-            self.labeller.write_if_free(Text(name.replace("_", " "), at, 7, GREY, angle=angle))
+    def _label_outside(self, name: str, colour: str) -> bool:
+        """Along the outer face of the wall that a thing is in."""
+        fact, view = self.subject.facts[name], self.view
+        at = view.at(fact.centre - 1j * fact.heading * (shell.wall_thickness(view) + 7 / view.scale))
+        angle = reading_angle(fact.heading.conjugate())
+        return self.labeller.write_if_free(Text(name.replace("_", " "), at, 7, colour, angle=angle))
 
     def _mark_pinches(self, most: int) -> None:
         marked: list[complex] = []
@@ -186,7 +188,9 @@ class Plan:
         for point in room.points:
             ring = circle(at := view.at(complex(*point.center)), 4)
             labeller.reserve(at, 7 + 7j)
-            labeller.beside(Text(point.id.replace("_", " "), at, 7, BLUE), ring, floor, 30)
+            in_wall = self.subject.floor.exterior.distance(shapely.Point(point.center)) < SNAP
+            if not (in_wall and self._label_outside(point.id, BLUE)):
+                labeller.beside(Text(point.id.replace("_", " "), at, 7, BLUE), ring, floor, 120)
         for strip in (strip for strip in shell.low_floor(self.subject) if strip.area):
             ring = view.at(points_of(shapely.get_coordinates(strip)))
             words = f"headroom under {self.subject.length(min(HEADROOM, room.height))}"
@@ -210,7 +214,7 @@ class Plan:
             return alike[tags[placed.item.id].stem] >= MANY_ALIKE and use_of(placed.item) == "chair"
 
         # In a crowd, a chair's symbol says all that its label would.
-        faulty = subject.clashing | subject.missing
+        faulty = subject.clashing | (subject.missing if len(subject.missing) <= FEW_OBJECTS else set())
         plain = [p for p in seen if not (few or numbers) and one_of_many(p) and p.item.id not in faulty]
         self.legend.unlabelled.extend(placed.item.id for placed in plain)
         skipped, waiting = set(self.legend.unlabelled), []
@@ -221,7 +225,7 @@ class Plan:
         for placed in waiting:
             (name, short), tag = words(placed), tags[placed.item.id]
             is_notable = not one_of_many(placed) if few else alike[tag.stem] == 1
-            if is_notable and self._beside(placed, name, 7, 40 if few else 8):
+            if is_notable and self._beside(placed, name, 7, 70 if few else 8):
                 continue
             spoilt = family_of(placed.item) in DETAILED and self._beside(placed, short, 6, 6)
             fitted = spoilt or self._inside(placed, short, [6.5, 5.5, 4.5] if numbers else [6.5, 5.5])
@@ -245,4 +249,7 @@ class Plan:
 
     def _beside(self, placed: Placed, words: str, size: float, reach: float) -> bool:
         text, ring = self._text(placed, words, size), self.view.at(placed.outline)
-        return self.labeller.beside(text, ring, [EMPTY, *self.flats], reach)
+        loads = self.subject.program.loads
+        rests = placed.z > 0 and not furnishing.is_overhead(placed)
+        supports = [self.owner[n] for n in loads if rests and n in self.owner and placed.item.id in loads[n]]
+        return self.labeller.beside(text, ring, [EMPTY, *self.flats, *supports], reach)

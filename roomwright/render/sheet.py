@@ -17,7 +17,7 @@ from roomwright.render.subject import DOT, Subject
 
 MARGIN, HEADER, LINE = 18.0, 52.0, 11.5
 MOST_FAULTS, MOST_KEY_LINES = 4, 6
-USUAL_AREA, LARGEST_AREA, NARROWEST = 680 + 520j, 1000 + 800j, 480.0
+USUAL_AREA, LARGEST_AREA, NARROWEST = 680 + 560j, 1000 + 800j, 480.0
 LEGIBLE_SCALE = 44.0  # points to the metre at which a chair can hold its tag
 AROUND_FOCUS = 1.0
 
@@ -100,11 +100,15 @@ def close(drawing: Drawing, subject: Subject, top: float, notes: list[str] | Non
         drawing.box(1.5 + 1.5j, drawing.size - (1.5 + 1.5j), Style(stroke=RED, width=3))
 
 
-def plan_bounds(subject: Subject) -> tuple[complex, complex]:
-    """The room with its walls and the doors that swing out of it."""
+def plan_bounds(subject: Subject, free: float = 0) -> tuple[complex, complex]:
+    """The room, its walls and the doors that swing out of it, less the `free` metres of margin that they can use."""
     low, high = subject.bounds
     doors = [subject.facts[door.id] for door in subject.room.doors if door.swing == "out"]
-    swings = [d.centre + d.heading * d.size.real * (side - 1j) for d in doors for side in (-0.5, 0.5)]
+    swings = [
+        d.centre + d.heading * (d.size.real * side - 1j * max(d.size.real - free, 0))
+        for d in doors
+        for side in (-0.5, 0.5)
+    ]
     points, wall = np.array([low, high, *swings]), THICKNESS * (1 + 1j)
     return complex(points.real.min(), points.imag.min()) - wall, complex(points.real.max(), points.imag.max()) + wall
 
@@ -114,21 +118,26 @@ def dimension_room(overlays: Collection[Overlay]) -> float:
     return FIRST_ROW + THINNEST + 14 + ROW_PITCH * ("dimensions" in overlays)
 
 
-def plan_sheet(
-    subject: Subject, overlays: Collection[Overlay] = (), focus: str | None = None, titled: bool = True
-) -> Sheet:
-    """The plan for a screen, as large as its contents need. `focus` names a thing to come close to."""
-    (low, high), border = plan_bounds(subject), dimension_room(overlays) * (1 + 1j)
-    if focus:
-        corners, spare = subject.outline_of(focus), AROUND_FOCUS * (1 + 1j)
-        low = complex(corners.real.min(), corners.imag.min()) - spare
-        high, border = complex(corners.real.max(), corners.imag.max()) + spare, MARGIN + 4j
-    span = high - low
+def _scale(subject: Subject, span: complex, border: complex) -> float:
     usual, largest = (
         min((area - 2 * border).real / span.real, (area - 2 * border).imag / span.imag)
         for area in (USUAL_AREA, LARGEST_AREA)
     )
-    scale = min(max(usual, LEGIBLE_SCALE), largest) if len(subject.placed) > 20 else usual
+    return min(max(usual, LEGIBLE_SCALE), largest) if len(subject.placed) > 20 else usual
+
+
+def plan_sheet(
+    subject: Subject, overlays: Collection[Overlay] = (), focus: str | None = None, titled: bool = True
+) -> Sheet:
+    """The plan for a screen, as large as its contents need. `focus` names a thing to come close to."""
+    low, high = plan_bounds(subject, free=math.inf)
+    border = dimension_room(overlays) * (1 + 1j)
+    low, high = plan_bounds(subject, free=(border.real - 6) / _scale(subject, high - low, border))
+    if focus:
+        corners, spare = subject.outline_of(focus), AROUND_FOCUS * (1 + 1j)
+        low = complex(corners.real.min(), corners.imag.min()) - spare
+        high, border = complex(corners.real.max(), corners.imag.max()) + spare, MARGIN + 4j
+    scale = _scale(subject, span := high - low, border)
     size = span * scale + 2 * border
     top = HEADER if titled else 8
     width, bottom = max(size.real, NARROWEST), top + size.imag

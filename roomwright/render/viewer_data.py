@@ -80,7 +80,7 @@ def _pose(body: Body, origin: complex) -> list[float]:
 
 
 def _shell(subject: Subject, meshes: _Meshes, origin: complex) -> Iterator[dict[str, Any]]:
-    for body in room_bodies(subject.room):
+    for body in (body for body in room_bodies(subject.room) if body.model):
         # Only doors and windows are modelled about themselves; the rest would lose precision far from the origin.
         shift = 0 if body.role in ("door", "window") else origin
         shown = {"mesh": meshes.number(f"#{body.name}", body.model, shift), "pose": _pose(body, origin - shift)}

@@ -12,7 +12,7 @@ from roomwright.formats.symbols import symbol
 from roomwright.geometry.polygons import xy
 from roomwright.render import png
 from roomwright.render.drawing import RED, channels
-from roomwright.render.labels import tags_of
+from roomwright.render.labels import LEADER, tags_of
 from roomwright.render.lettering import width_of
 from roomwright.render.sheet import plan_sheet
 from roomwright.render.walks import walks
@@ -40,6 +40,13 @@ def colours_of(workspace, scene, **arguments):
 
 def words_of(workspace, scene, **arguments):
     return [text.text for text in plan_sheet(subject_of(workspace, scene), **arguments).drawing.texts]
+
+
+def boxes_of(drawing):
+    for text in (text for text in drawing.texts if text.align == "middle"):
+        half = complex(width_of(text.text, text.size, text.bold), 0.7 * text.size) / 2
+        corners = np.array([half, -half.conjugate(), -half, half.conjugate()]) * np.exp(-1j * np.radians(text.angle))
+        yield shapely.Polygon(xy(text.at + corners))
 
 
 def red_pixels(picture):
@@ -115,12 +122,20 @@ def test_every_object_of_a_home_is_named_and_no_words_collide(workspace):
     written = " ".join(text.text for text in sheet.drawing.texts)
     names = ["sofa", "coffee table", "dishwasher", "pendant", "picture", "pillar", "kitchen", "socket", "entrance"]
     assert [name for name in names if name not in written] == []
-    boxes = []
-    for text in (text for text in sheet.drawing.texts if text.align == "middle"):
-        half = complex(width_of(text.text, text.size, text.bold), 0.7 * text.size) / 2
-        corners = np.array([half, -half.conjugate(), -half, half.conjugate()]) * np.exp(-1j * np.radians(text.angle))
-        boxes.append(shapely.Polygon(xy(text.at + corners)))
-    assert not any(one.intersects(two) for one, two in itertools.combinations(boxes, 2))
+    assert not any(one.intersects(two) for one, two in itertools.combinations(boxes_of(sheet.drawing), 2))
+
+
+def test_leaders_cross_no_words_along_a_run_of_wall_cabinets(workspace):
+    pieces = [(f"base_{n}", "base cabinet", 0.3, 0.3 + 0.6 * n, 270) for n in range(6)]
+    pieces += [(f"upper_{n}", "wall cabinet", 0.175, 0.3 + 0.6 * n, 270) for n in range(6)]
+    mounted = {"kind": "mounted", "source": "upper_*", "target": "west", "z": 1.45}
+    furnish(
+        workspace, "galley", {"size": [2.4, 3.6], "points": [{"id": "tap", "center": [0.1, 1.2]}]}, pieces, [mounted]
+    )
+    drawing = plan_sheet(subject_of(workspace, "galley")).drawing
+    leaders = [shapely.LineString(xy(shape.rings[0])) for shape in drawing.shapes if shape.style is LEADER]
+    assert len(leaders) == 7
+    assert not any(leader.intersects(box) for leader in leaders for box in boxes_of(drawing))
 
 
 def test_a_crowd_keeps_its_tables_named_and_focus_names_the_chairs(workspace):
