@@ -157,19 +157,22 @@ def launch(folder):
 def revisions(folder):
     """Processor time of one move in a scene of 1,000 placed objects, round its 10th revision and its 1,000th."""
     from roomwright import tools
+    from roomwright.schemas.scene import Scene
 
-    workspace = tools.Workspace(folder / "revisions")
-    edit = partial(tools.edit_scene, workspace, scene="hall")
-    tools.create_scene(workspace, scene="hall", size=[60, 60])
-    tools.add_objects(workspace, scene="hall", objects=[{"id": "chair", "category": "chair", "count": 1000}])
-    edit(objects=[{"id": f"chair_{n + 1}", "x": 2 + n % 32 * 1.7, "y": 2 + n // 32 * 1.7} for n in range(1000)])
+    edits = {}
     for middle in (10, 1000):
-        while (head := workspace.store.heads()["hall"]) < middle - 6:
-            workspace.store.change("hall", "filler", lambda scene, head=head: scene.but(removed=[f"gone_{head}"]))
-        moves = ([{"id": "chair_1", "x": 1 + (middle + step) / 1e4}] for step in range(11))
-        times = [timed(edit, objects=move, clock=time.process_time) for move in moves]
+        workspace = tools.Workspace(folder / f"revisions_{middle}")
+        edits[middle] = edit = partial(tools.edit_scene, workspace, scene="hall")
+        tools.create_scene(workspace, scene="hall", size=[60, 60])
+        tools.add_objects(workspace, scene="hall", objects=[{"id": "chair", "category": "chair", "count": 1000}])
+        edit(objects=[{"id": f"chair_{n + 1}", "x": 2 + n % 32 * 1.7, "y": 2 + n // 32 * 1.7} for n in range(1000)])
+        for number in range(3, middle - 7):
+            workspace.store.change("hall", "filler", partial(Scene.but, removed=[f"gone_{number}"]))
+    # In turns, so that the machine's moods fall on both alike.
+    moves = [[{"id": "chair_1", "x": 1 + step / 100}] for step in range(13)]
+    rounds = [[timed(edit, objects=move, clock=time.process_time) for edit in edits.values()] for move in moves]
+    for middle, times in zip(edits, zip(*rounds, strict=True), strict=True):
         print(f"revision {middle:,}: {1000 * median(times):.0f} ms")
-    print(f"on disk: {sum(path.stat().st_size for path in workspace.folder.glob('scenes.db*')) / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

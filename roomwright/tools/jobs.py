@@ -40,6 +40,7 @@ class Job:
         self.error: Exception | None = None
         self.stopping, self.ended = threading.Event(), threading.Event()
         self._published, self._lock = False, threading.Lock()
+        self._stopped_as = "cancelled"
 
     def part(self, name: str, compute: Callable[[], Part]) -> Part:
         """The JSON that `compute` returns, kept, so that a stopped job shows it and a restarted one skips it."""
@@ -68,7 +69,7 @@ class Job:
             with (watched := workspace.watched(self._progress)).turn():
                 self._update(result=work(watched, self), state="done", progress=1.0)
         except _Stopped:
-            self._update(state="cancelled")
+            self._update(state=self._stopped_as)
         except Exception as error:
             self.error, cause = error, str(error)
             if not isinstance(error, Refusal):
@@ -87,7 +88,8 @@ class Job:
             workspace.progress(self.record.progress, self.record.message)
         return self.ended.is_set()
 
-    def stop(self) -> None:
+    def stop(self, state: str = "cancelled") -> None:
+        self._stopped_as = state
         self.stopping.set()
         self.ended.wait(SECONDS_TO_STOP)
 
@@ -101,7 +103,7 @@ _LOCK = threading.Lock()
 def _stop_all() -> None:
     """A thread that is still inside numpy or torch as the interpreter exits can crash it."""
     for running in list(_RUNNING.values()):
-        running.stop()
+        running.stop("interrupted")
 
 
 def _path(workspace: Workspace, name: str) -> Path:
