@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -127,6 +128,8 @@ class Plan:
             self._add(meaning, shape)
         for meaning, shape in _routes(subject, view) if "routes" in overlays else []:
             self._add(meaning, shape)
+            for start, end in pairwise(shape.rings[0]) if shape.rings and not shape.closed else []:
+                self.labeller.reserve_line(start, end)
         for _, shape in furnishing.unit_outlines(subject, view):
             self._add("unit", shape)
         shapes += shell.built(subject, view)
@@ -179,7 +182,7 @@ class Plan:
             ring = view.at(points_of(zone.outline))
             corner = complex(ring[(ring.real + ring.imag).argmin()]) + 4 + 4j
             text = Text(zone.id.replace("_", " "), corner, 8, shell.ZONE)
-            if not labeller.inside(text, ring, floor, [8, 6.5]):
+            if not labeller.inside(text, ring + 3 + 3j, floor, [8, 6.5]):
                 labeller.beside(text, ring, floor, 6, leader=False)
         for relation in self.subject.program.scene.relations:
             if isinstance(relation, KeepClear) and (pose := self.subject.scene.markers.get(relation.marker)):

@@ -11,7 +11,7 @@ from roomwright.render.raster import Raster, gradients, rasterised
 from roomwright.render.triangles import FLOOR, GLASS, SHELL, THING, Triangles
 
 FINE = 2  # outlines are found at this many times the picture's resolution, and light at its own
-AMBIENT, SKY, SUN, GAMMA = 0.26, 0.58, 0.32, 2.2
+AMBIENT, SKY, SUN, BOUNCE, GAMMA = 0.26, 0.58, 0.32, 0.16, 2.2
 EDGE_SHADE = 0.8
 PLANK = 1.6 + 0.16j
 PANE = (205, 226, 238)
@@ -56,6 +56,7 @@ def _light(
     sky, sun = daylight(points, normals, surface, sky_casters, sun_casters, sun_axes)
     towards_sun = np.maximum(np.tensordot(sun_axes[2].astype(np.float32), normals, 1), 0)
     light = AMBIENT + SKY * sky * (0.9 + 0.1 * normals[2]) + SUN * sun * towards_sun
+    light += BOUNCE * np.maximum(-normals[2], 0) * sky
     is_floor = np.append(triangles.kind[drawn[1]] == FLOOR, False)[raster.triangle] & (normals[2] > 0.9)
     light[is_floor] *= _boards(points[:2, is_floor])
     return np.where(surface > 0, light ** np.float32(1 / GAMMA), np.float32(1))
