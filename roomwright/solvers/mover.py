@@ -1,11 +1,13 @@
 """Chooses the discrete moves: where each body starts, and which of those at fault hop."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from roomwright.relations.measures import Measure
 from roomwright.solvers.effort import Effort
 from roomwright.solvers.forest import waves_of
 from roomwright.solvers.hops import Hops, Jobs
@@ -16,6 +18,7 @@ TRIES, FIRST_TRIES = 24, 6
 STRAYING = 0.004  # the cost of each metre that a body moves from where it was, or stands from its anchor
 MOST_ENTRIES = 4_000_000  # jobs times rows and pieces, in one batch of hops
 A_REAL_MOVE = 0.15
+AT_FAULT = 1e-4
 
 
 class Mover:
@@ -66,7 +69,7 @@ class Mover:
 
     def _jobs(self, blame: Tensor, firm: bool) -> tuple[Jobs, Tensor]:
         """Some of the bodies at fault in each layout: alone, with their followers, or with whatever they follow."""
-        stage, at_fault = self.stage, blame > 1e-4
+        stage, at_fault = self.stage, blame > AT_FAULT
         keys = self.random(*blame.shape).log() / blame.clamp(1e-9, 3).sqrt() - 1e12 * ~at_fault
         counts = at_fault.sum(0)
         wanted = (counts / 2).clamp(min=3).pow(self.random(self.size)).long() + stage.regions - 1
@@ -78,9 +81,45 @@ class Mover:
         end = torch.where(alone < (0.3 if firm else 0.1), first + 1, stage.ends[first])
         return Jobs(layout, first, end, 0.5 * 40**price if firm else torch.full_like(price, 0.3)), culprit
 
-    def hopped(self, strain: Strain, firm: bool, detours: Tensor) -> Poses:
+    @cached_property
+    def _kin(self) -> Tensor:
+        """[bodies, bodies]: leaders that could change places, since they may stand at the same wall, or both at none."""
+        stage, program = self.stage, self.stage.program
+        rows = stage.rows[
+            (stage.body_of[program.target[stage.rows]] == 0) & (program.measure[stage.rows] < Measure.TURN)
+        ]
+        things, column = np.unique(program.target[rows], return_inverse=True)
+        ties = np.zeros((stage.count, len(things) + 1), np.float32)
+        ties[stage.body_of[program.source[rows]], column] = program.target[rows] > 0
+        ties[:, -1] = 1
+        ties[stage.body_of[program.source[rows]], -1] = 0
+        leads = self.movable[:, 0] & (stage.roots == torch.arange(stage.count))
+        kin = tensor(ties @ ties.T > 0) & leads & leads[:, None] & (stage.region == stage.region[:, None])
+        return kin.fill_diagonal_(False)
+
+    def _swapped(self, poses: Poses, blame: Tensor) -> tuple[Poses, Tensor]:
+        """In each layout, a body at fault and one of its kin change places. Also, in which layouts there was a pair."""
+        stage, layouts = self.stage, torch.arange(self.size)
+        one = stage.roots[(self.random(*blame.shape).log() / blame.clamp(1e-12, 3).sqrt()).argmax(0)]
+        luck, two = (self._kin[one] * self.random(self.size, stage.count)).max(1)
+        for mover, other, before in ((one, two, poses), (two, one, poses)):
+            start, end = (Poses(*(field[body, layouts] for field in before)) for body in (mover, other))
+            turn = end.heading * start.heading.conj()
+            moved = Poses(end.centre + turn * (before.centre - start.centre), turn * before.heading)
+            poses = moved.where(stage.roots[:, None] == mover, poses)
+        return poses, (luck > 0) & (blame.amax(0) > AT_FAULT)
+
+    def moved(self, strain: Strain, firm: bool, detours: Tensor, swapping: float) -> Poses:
         """`detours` is each layout's cost in blocked routes, for which any body may be to blame."""
-        jobs, culprit = self._jobs((strain.blame(firm) + 0.1 * detours) * self.movable, firm)
+        blame = (strain.blame(firm) + 0.1 * detours) * self.movable
+        if not swapping:
+            return self._hopped(strain, blame, firm)
+        swapped, swaps = self._swapped(strain.poses, blame)
+        swaps &= self.random(self.size) < swapping
+        return swapped.where(swaps, self._hopped(strain, blame * ~swaps, firm))
+
+    def _hopped(self, strain: Strain, blame: Tensor, firm: bool) -> Poses:
+        jobs, culprit = self._jobs(blame, firm)
         if not len(culprit):
             return strain.poses
         # What still overlaps after a squeeze is jammed, however slightly, and must leave whatever that breaks.

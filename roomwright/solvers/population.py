@@ -73,11 +73,15 @@ class Population:
         cost = (hard + marks.distaste).kthvalue(wanted, 1).values
         return cost, float(hard.kthvalue(wanted, 1).values.max()) < FAULTLESS
 
-    def consider(self, tried: Strain, breed: bool) -> None:
-        """Keep each tried layout that is better than the one that it came from, or while loose not much worse."""
+    def consider(self, tried: Strain, breed: bool, heat: float) -> None:
+        """Keep each tried layout that is better than the one that it came from, or by chance not much worse.
+
+        `heat` is that chance's scale for the worst layout. The best is never given up.
+        """
         old, new = self.marks, self._marked(tried)
-        heat = 0.0 if self.firm else -0.25 * old.faults.clamp(max=0.4) * self.mover.random(*old.faults.shape).log()
-        better = new.total < old.total + heat
+        rank = (old.total + self._doubt).argsort(dim=1, stable=True).argsort(dim=1) / tried.size
+        warmth = (0.25 * old.faults.clamp(max=0.4) * (not self.firm) + heat * rank) * (rank > 0)
+        better = new.total < old.total - warmth * self.mover.random(*rank.shape).log()
         if self.walks and old.walked[0, best := int(self._proven[0].argmin())] and better[0, best]:
             new.detours[0, best], new.walked[0, best] = self._detour(tried.poses, best), True
             better[0, best] = new.total[0, best] < old.total[0, best]

@@ -22,9 +22,12 @@ SQUEEZE = [Firmness(contact, GRIP, min(0.01 * contact, 5)) for contact in np.geo
 QUICK_SQUEEZE = [Firmness(contact, GRIP, min(0.01 * contact, 10)) for contact in np.geomspace(100, 3e4, 6).tolist()]
 FINISH = [Firmness(1e5, 5e-3, 30), Firmness(1e6, 3e-3, 100), Firmness(1e7, 1e-3, 1e3), *[Firmness(1e8, 3e-4, 1e4)] * 12]
 
-INSISTING, GIVING, UNJAMMING = (80, 20), (10, 5), (30, 10)  # the most rounds, and the most without progress
+INSISTING, GIVING, UNJAMMING = (120, 26), (10, 5), (30, 10)  # the most rounds, and the most without progress
 TASTE_PATIENCE, PREFERENCE_PATIENCE = 3, 7
 ONLY_TASTE = 0.07
+STUCK = 2  # rounds without progress, after which layouts stop breeding and explore
+SWAPPING = 0.4
+HEAT = 0.3
 MOST_WALKED_OBJECTS = 60
 
 
@@ -55,8 +58,10 @@ class Search:
             allowed = min(polishing if sound else math.inf, max(patience * scale, 2))
             if float(record.max()) < FAULTLESS or waited >= allowed or self.effort.expired:
                 break
-            hopped = self.mover.hopped(population.strain, population.firm, population.marks.detours[:1])
-            population.consider(relax(self.stage, hopped, schedule), breed=number % 2 == 1 and self.wanted == 1)
+            stuck = waited >= STUCK and not (sound or population.firm)
+            moved = self.mover.moved(population.strain, population.firm, population.marks.detours[:1], SWAPPING * stuck)
+            breed = number % 2 == 1 and self.wanted == 1 and not stuck
+            population.consider(relax(self.stage, moved, schedule), breed, HEAT * stuck)
             cost, sound = population.standing(self.wanted)
             waited = 0 if (cost < 0.97 * record - FAULTLESS).any() else waited + 1
             record = torch.minimum(record, cost)

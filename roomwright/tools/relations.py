@@ -95,8 +95,11 @@ def _copied(scene: Scene, unit: str, name: str, copies: int) -> Scene:
     items = [item for item in scene.objects if item.id in own]
     check_limits(len(scene.objects) + (copies - 1) * len(items), relation_count(relations) * copies)
     objects, units, cloned = list(scene.objects), list(scene.units), []
+    taken = Names(scene).by_lower
+    clashes = any(f"{thing}_{number}".lower() in taken for thing in inner for number in range(2, copies + 1))
+    joint = f"_{name}_" if clashes else "_"  # members that are copies themselves have used the plain numbers
     for number in range(2, copies + 1):
-        renamed = {thing: f"{thing}_{number}" for thing in inner} | {unit: f"{name}_{number}"}
+        renamed = {thing: f"{thing}{joint}{number}" for thing in inner} | {unit: f"{name}_{number}"}
         refuse_if(
             f"copies: the id {new} would be over 64 characters." for new in renamed.values() if not ID.fullmatch(new)
         )

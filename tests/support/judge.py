@@ -50,7 +50,13 @@ class Thing:
     def points(self):
         half = self.size / 2
         if self.shape == "round":
-            return [self.world(cmath.rect(half.real, n * math.pi / 32)) for n in range(64)]
+            radius = min(xy(half))
+            arc = [cmath.rect(radius, n * math.pi / 32) for n in range(64)]
+            shifts = [
+                complex(math.copysign(half.real - radius, p.real), math.copysign(half.imag - radius, p.imag))
+                for p in arc
+            ]
+            return [self.world(point + shift) for point, shift in zip(arc, shifts, strict=True)]
         ring = [half, -half.conjugate(), -half, half.conjugate()]
         if self.shape.startswith("l_"):
             x, y, arm = half.real, half.imag, 0.55 * min(xy(self.size))
@@ -131,7 +137,9 @@ class Judge:
             self.things |= dict(zip(("south", "east", "north", "west"), self.walls.values(), strict=True))
         for opening in (*room.get("doors", []), *room.get("windows", [])):
             wall = min(self.walls.values(), key=lambda wall: wall.outline.distance(Point(opening["center"])))
-            self.things[opening["id"]] = Thing(complex(*opening["center"]), wall.yaw, complex(opening["width"]))
+            self.things[opening["id"]] = Thing(
+                complex(*opening["center"]), wall.yaw, complex(opening.get("width", 0.8))
+            )
         self.things |= {point["id"]: Thing(complex(*point["center"]), 0, 0j) for point in room.get("points", [])}
         self.swings = [
             swing_of(self.things[d["id"]], d.get("hinge", "left"))
