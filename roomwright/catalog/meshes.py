@@ -5,9 +5,9 @@ from dataclasses import replace
 from inspect import getmembers, isfunction
 from itertools import cycle
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
-import trimesh
 
 from roomwright.catalog.categories import CATEGORIES, Category, find_category
 from roomwright.catalog.curves import Floats, points
@@ -29,6 +29,9 @@ from roomwright.catalog.families import (
 )
 from roomwright.catalog.kit import Hinge, Kit, Part
 from roomwright.catalog.solids import box
+
+if TYPE_CHECKING:
+    import trimesh
 
 __all__ = ["MATERIALS", "Part", "furniture", "joined"]
 
@@ -126,8 +129,10 @@ def _open(parts: list[Part], kit: Kit, amounts: list[float], origin: Floats, str
                 parts[index] = parts[index].moved(y=amount * joint.travel * stretch[1])
 
 
-def joined(parts: Sequence[Part]) -> trimesh.Trimesh:
+def joined(parts: Sequence[Part]) -> "trimesh.Trimesh":
     """All the parts as one mesh, coloured by material. Each stays a closed shell of its own."""
+    import trimesh  # slow to load, and most callers want only the parts
+
     counts = [len(part.vertices) for part in parts]
     starts = np.cumsum([0, *counts[:-1]])
     return trimesh.Trimesh(

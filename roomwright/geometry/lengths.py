@@ -46,7 +46,8 @@ def parse_length(text: str) -> float:
 def format_length(metres: float, units: DisplayUnits = "m") -> str:
     if units == "ft":
         feet, quarters = divmod(round(abs(metres) / INCH * 4), 48)
-        inches = f"{quarters // 4}{('', ' 1/4', ' 1/2', ' 3/4')[quarters % 4]}".removeprefix("0 ")
+        inches = f"{quarters // 4}{('', ' 1/4', ' 1/2', ' 3/4')[quarters % 4]}"
+        inches = inches if feet else inches.removeprefix("0 ")
         sign = "-" if metres < 0 and (feet or quarters) else ""
         return sign + (f"{feet}'" if feet else "") + (f'{inches}"' if quarters or not feet else "")
     scale, digits = {"m": (1, 3 if abs(metres) < 0.1 else 2), "cm": (100, 1), "mm": (1000, 0)}[units]

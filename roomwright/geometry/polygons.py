@@ -11,6 +11,7 @@ from roomwright.geometry.boxes import Array, Boxes, corners
 
 ARC_SEGMENTS = 16
 MOST_SLABS = 12
+HAIR = 2e-6  # keeps a rounded cut from catching a sliver of the next slab
 
 
 def points_of(outline: Sequence[Sequence[float]] | Array) -> Array:
@@ -49,7 +50,7 @@ def slab_cover(outline: Polygon) -> list[tuple[complex, complex]]:
     cuts = np.unique(ring[:, 0].round(6))
     if len(cuts) > MOST_SLABS or np.abs(np.diff(ring, axis=0)).min(1).max() > 1e-6:
         cuts = np.linspace(left, right, MOST_SLABS + 1)
-    slabs = [outline.intersection(shapely.box(a, bottom, b, top)) for a, b in pairwise(cuts)]
+    slabs = [outline.intersection(shapely.box(a + HAIR, bottom, b - HAIR, top)) for a, b in pairwise(cuts)]
     pieces = [piece for piece in shapely.get_parts(slabs) if piece.area > 1e-7]
     return [bounds_in(points_of(shapely.get_coordinates(piece)), 1) for piece in pieces]
 

@@ -83,7 +83,7 @@ class Mover:
 
     @cached_property
     def _kin(self) -> Tensor:
-        """[bodies, bodies]: leaders that could change places, since they may stand at the same wall, or both at none."""
+        """[bodies, bodies]: leaders that could change places: they may stand at the same wall, or both at none."""
         stage, program = self.stage, self.stage.program
         rows = stage.rows[
             (stage.body_of[program.target[stage.rows]] == 0) & (program.measure[stage.rows] < Measure.TURN)

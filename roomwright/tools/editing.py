@@ -56,7 +56,7 @@ def newly_broken(before: Scene, after: Scene) -> list[str]:
 
 def copies_of(scene: Scene, names: Collection[str]) -> list[str]:
     """The ids of these relations' clones in the copies of their unit."""
-    return [str(r.id) for r in scene.relations if COPY in str(r.id) and str(r.id).rpartition(COPY)[0] in names]
+    return [str(r.id) for r in scene.relations if COPY in str(r.id) and str(r.id).partition(COPY)[0] in names]
 
 
 def removing(scene: Scene, texts: list[str], dropped: list[str]) -> Scene:

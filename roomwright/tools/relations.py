@@ -107,7 +107,7 @@ def _copied(scene: Scene, unit: str, name: str, copies: int) -> Scene:
         units += [Unit(id=renamed[u.id], members=[renamed[m] for m in u.members]) for u in scene.units if u.id in own]
         for relation in relations:
             changes: dict[str, object] = {field: renamed[thing] for field, thing in relation.named.items()}
-            copy = f"{relation.id}{COPY}{number}"
+            copy = f"{relation.id}{COPY}{name + '_' if clashes else ''}{number}"
             changes |= {
                 "id": copy if ID.fullmatch(copy) else None,
                 "sources": [renamed[source] for source in relation.sources],

@@ -21,7 +21,7 @@ def square(name, x, y, side, **fields):
 
 def sound(workspace, calls, **options):
     reply, judge = solved(workspace, calls, **options)
-    assert (reply["status"], judge.physical_faults()) == ("solved", []), reply
+    assert (reply["status"], judge.physical_faults()) == ("solved", []), reply.get("gave")
     return judge
 
 

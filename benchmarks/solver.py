@@ -1,0 +1,133 @@
+"""The layout solver's figures. Run on a quiet machine: python -m benchmarks.solver {paper,planted,sizes} [FILE ...]
+
+paper    `fast` beside `paper`, and how `paper` converges with and without its re-parameterisation
+planted  how many crowded rooms with a known solution are solved
+sizes    time and memory as rooms grow
+
+FILEs are lists of calls as `roomwright replay` takes them. By default the rooms are generated.
+"""
+
+import argparse
+import json
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from roomwright.layout.program import Program
+from roomwright.layout.verdict import Verdict
+from roomwright.solvers.paper import PHASES, PaperSolver
+from roomwright.solvers.solve import running_on, unplaced
+from roomwright.tools import Workspace, call
+from tests.support.driving import exported, replay
+from tests.support.judge import Judge
+from tests.support.planted import Planted
+
+NEARLY = 0.05  # 5 cm or 5 degrees
+CONVERGED = 0.01  # of the first loss, above the worse of the two final losses
+
+
+def stated(workspace, calls):
+    replay(workspace, calls)
+    return calls[0]["arguments"]["scene"]
+
+
+def timed_solve(workspace, scene, **options):
+    began = time.perf_counter()
+    reply = call(workspace, "optimize_layout", {"scene": scene, "fresh": True, "time_limit": 600} | options)
+    while reply.get("state") == "running":
+        reply = call(workspace, "job", {"id": reply["job"]})
+    return reply, time.perf_counter() - began
+
+
+def nearly_met(scene):
+    verdict = Verdict(Program(scene))
+    wants = verdict.program.wants
+    far = {wants[n].relation.id for n in verdict.broken if wants[n].relation and verdict.errors[n] > NEARLY}
+    return len(scene.relations) - len(far)
+
+
+def steps_to_converge(scene, seed, device):
+    """For the first stage, from one start: with the re-parameterisation, and without."""
+    with running_on(device):
+        solvers = [PaperSolver(Program(unplaced(scene)), np.random.default_rng(seed), on) for on in (True, False)]
+        curves = np.array([list(solver.descend(PHASES[0])) for solver in solvers])
+    return (curves <= curves[:, -1].max() + CONVERGED * curves[:, 0].max()).argmax(1) + 1
+
+
+def beside_the_paper(workspace, options):
+    rooms = [json.loads(path.read_bytes()) for path in options.files]
+    rooms = [room["calls"] if isinstance(room, dict) else room for room in rooms]
+    print("| Room | Objects | Method | Seconds | Status | %CR | %OR | Within 5 cm and 5° |\n" + "|---" * 8 + "|")
+    ratios = []
+    for calls in rooms or [Planted(2000 + n, area).calls for n, area in enumerate((15, 25, 45, 70))]:
+        name = stated(workspace, calls)
+        for method in ("fast", "paper"):
+            reply, seconds = timed_solve(workspace, name, method=method)
+            scene = workspace.store.load(name).scene
+            cells = [name, len(scene.objects), method, f"{seconds:.2f}", reply["status"], reply["collision_percent"]]
+            cells += [reply["outside_percent"], f"{nearly_met(scene)} of {len(scene.relations)}"]
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
+        ratios.append((name, np.mean([steps_to_converge(scene, seed, options.device) for seed in range(3)], 0)))
+    print("\n| Room | Steps with the re-parameterisation | Without | Ratio |\n" + "|---" * 4 + "|")
+    for name, (local, plain) in ratios:
+        print(f"| {name} | {local:.0f} | {plain:.0f} | {plain / local:.2f} |")
+    print(f"Mean ratio {np.mean([plain / local for _, (local, plain) in ratios]):.2f}")
+
+
+def is_sound(workspace, room, reply):
+    judge = Judge(room.calls, exported(workspace, room.calls[0]["arguments"]["scene"]))
+    sound = not judge.physical_faults() and not judge.broken()
+    if reply["status"] == "solved" and not sound:
+        raise SystemExit(f"{room.calls[0]['arguments']['scene']} was called solved, and is not.")
+    return sound and reply["status"] == "solved"
+
+
+def planted(workspace, options):
+    rows = []
+    for seed in range(options.first, options.first + options.count):
+        room = Planted(seed)
+        reply, seconds = timed_solve(workspace, stated(workspace, room.calls))
+        rows.append((is_sound(workspace, room, reply), seconds, len(room.objects), room.covered))
+        if not rows[-1][0]:
+            print(f"seed {seed}: {reply['status']}: {reply['gave'][0]}", flush=True)
+    sound, seconds, objects, covered = np.array(rows).T
+    print(f"{sound.sum():.0f} of {len(rows)} solved; {objects.min():.0f} to {objects.max():.0f} objects", end=", ")
+    print(f"covering {covered.mean():.0%} of the floor on average")
+    print("seconds: median {:.2f}, 90% {:.2f}, worst {:.2f}".format(*np.percentile(seconds, [50, 90, 100])))
+    print(f"{(seconds <= np.maximum(1, 0.02 * objects)).mean():.1%} within 1 s or 20 ms an object")
+
+
+def sizes(workspace, options):
+    print("| Objects | check_collisions, s | optimize_layout, s | Solved | Peak MB |\n" + "|---" * 5 + "|")
+    for area in (20, 80, 300, 1200):
+        room = Planted(3000 + area, area)
+        name, began = stated(workspace, room.calls), time.perf_counter()
+        call(workspace, "check_collisions", {"scene": name})
+        imagining = time.perf_counter() - began
+        reply, seconds = timed_solve(workspace, name)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        print(
+            f"| {len(room.objects)} | {imagining:.2f} | {seconds:.2f} | {is_sound(workspace, room, reply)} | {peak} |"
+        )
+
+
+def main():
+    parts = {"paper": beside_the_paper, "planted": planted, "sizes": sizes}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--first", type=int, default=10_000, help="the first seed of the planted rooms")
+    parser.add_argument("--count", type=int, default=500)
+    parser.add_argument("--device", default="auto")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(folder, device=options.device)
+        timed_solve(workspace, stated(workspace, Planted(1, 15).calls))  # warms torch
+        parts[options.part](workspace, options)
+
+
+if __name__ == "__main__":
+    main()
