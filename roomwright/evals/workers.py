@@ -29,7 +29,7 @@ class Failure(NamedTuple):
 DIED = Failure(f"The worker died each of the {ATTEMPTS} times that it ran this.")
 
 
-def _guarded(function: Callable[[Job], Result], job: Job) -> Result | Failure:
+def guarded(function: Callable[[Job], Result], job: Job) -> Result | Failure:
     try:
         return function(job)
     except Refusal as refusal:
@@ -51,7 +51,7 @@ def _work(pipe: Connection) -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(_guarded(*pipe.recv()))
+            pipe.send(guarded(*pipe.recv()))
 
 
 class Processes:
@@ -123,7 +123,7 @@ class Cluster:
     ) -> Generator[tuple[Job, Result | Failure], None, None]:
         import ray
 
-        remote: Any = ray.remote(num_cpus=1, num_gpus=self.gpus, max_retries=ATTEMPTS - 1, max_calls=0)(_guarded)
+        remote: Any = ray.remote(num_cpus=1, num_gpus=self.gpus, max_retries=ATTEMPTS - 1, max_calls=0)(guarded)
         waiting, busy = iter(jobs), dict[Any, Job]()
         try:
             while True:
