@@ -9,8 +9,7 @@ from shapely import Polygon
 from roomwright.catalog.curves import oval
 from roomwright.catalog.meshes import furniture
 from roomwright.formats.pieces import Model, Piece, prism
-from roomwright.layout.facts import L_ARM
-from roomwright.layout.usable import category_of
+from roomwright.layout.facts import L_ARM, category_of
 from roomwright.schemas.scene import Shape
 
 ROUND_KINDS = {"table": "round_table", "desk": "round_table", "rug": "round_rug"}  # by family

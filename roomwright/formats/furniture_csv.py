@@ -14,8 +14,8 @@ from roomwright.formats.plans.plan import Options, Plan, Thing, shape_named
 from roomwright.formats.standing import standing_of
 from roomwright.formats.text import decoded
 from roomwright.formats.units import BARE, METRES, Unit, length_in, unit_by_size
+from roomwright.layout.facts import category_of
 from roomwright.layout.integrity import check_limits
-from roomwright.layout.usable import category_of
 from roomwright.schemas.scene import MOST_OBJECTS, Scene
 
 FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")

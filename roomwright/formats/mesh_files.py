@@ -101,7 +101,7 @@ def loaded(data: bytes, kind: str, beside: Beside, notes: list[str]) -> list[tri
     """The file's triangles in its own frame, a mesh for each material."""
     missing: list[str] = []
     if kind == "obj":
-        data = decoded(data).encode()
+        data = "\n".join(decoded(data).splitlines()).encode()
     try:
         _check_counts(data := data.removeprefix(b"\xef\xbb\xbf"), kind)
         scene = trimesh.load_scene(io.BytesIO(data), kind, resolver=_Neighbours(beside, missing), process=False)
@@ -123,7 +123,7 @@ def loaded(data: bytes, kind: str, beside: Beside, notes: list[str]) -> list[tri
     except Exception:  # trimesh's loaders raise whatever a damaged file happens to cause
         raise Refusal(DAMAGED) from None
     if not is_sound or not sum(part.area for part in parts):
-        raise Refusal("it has no triangles; for a point cloud, use reconstruct_group." if is_sound else DAMAGED)
+        raise Refusal("it has no triangles. For a point cloud, use reconstruct_group." if is_sound else DAMAGED)
     notes += ["its material or texture file is missing or outside the allowed folders"] * bool(missing)
     return parts
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def decoded(data: bytes) -> str:
 
     if (match := from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()) is None:
         raise Refusal("The file is not text. Save it as UTF-8.")
-    return str(match)
+    return unicodedata.normalize("NFC", str(match))
 
 
 def parsed_json(data: bytes) -> Any:

@@ -10,7 +10,7 @@ from roomwright.geometry.lengths import parse_length
 
 Unit = Literal["m", "cm", "mm", "in", "ft"]
 METRES: dict[Unit, float] = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
-BARE = re.compile(r"[-\u2212]?[\d.,/ ]+")
+BARE = re.compile(r"[-\u2212]?[\d.,/ ]+([eE][-+]?\d+)?")
 NEAR = 1.5  # under the square root of 2.54, so that centimetres and inches cannot both fit
 
 
@@ -27,6 +27,9 @@ def readings(length: float) -> str:
 
 def length_in(text: str, unit: Unit) -> float:
     """Metres, from a length with its own unit or from a bare number in `unit`."""
+    if re.fullmatch(r"(?i)-?\d(\.\d+)?e[-+]?\d{1,2}( \w+)?", text):  # as programs write small numbers
+        number, _, stated = text.partition(" ")
+        text = f"{float(number):.9f} {stated}"
     text = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}(?![\d/]))", "", text.strip())  # 1 200
     text = re.sub(r"(?<=\d)[.,](\d{3})(?=[.,]\d)", r"\1", text)  # 1,200.5 and 1.200,5
     if found := re.fullmatch(r"([-\u2212]?\d+)([.,])(\d{3}) ?(m|mm)?", text.lower()):

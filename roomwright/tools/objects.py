@@ -10,9 +10,8 @@ from shapely import Polygon
 from roomwright.catalog.categories import search_categories
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.formats.units import Unit
-from roomwright.layout.facts import facts_of
+from roomwright.layout.facts import category_of, facts_of
 from roomwright.layout.integrity import check_limits
-from roomwright.layout.usable import category_of
 from roomwright.relations.fields import ID, Id, Length, Name, Record, Size, Text
 from roomwright.schemas.scene import MOST_OBJECTS, Item, Scene, Shape
 from roomwright.tools.editing import commit, count, reply
@@ -157,7 +156,7 @@ def add_objects(workspace: Workspace, *, scene: Id, objects: Annotated[list[NewO
     ids = [f"{new.id}_1..{new.id}_{new.count}" if (new.count or 1) > 1 else new.id for new in objects]
     plain = [new for new in objects if not new.mesh]
     assumed = {new.id: list(found.size) for new in plain if not new.size and (found := category_of(new.category))}
-    unknown = [new.id for new in plain if not category_of(new.category)]
+    unknown = [new.id for new in plain if not category_of(new.category) and not new.clearance]
     cover = f"covering {_floor_covered(after)}% of the floor"
     return reply(
         f"Added {count(added, 'object')}; the scene has {len(after.objects):,}, {cover}.",

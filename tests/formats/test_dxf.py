@@ -100,7 +100,7 @@ def test_a_room_is_chosen_by_name_and_its_bed_turned_from_the_wall(folder, load,
 
 def test_other_ways_of_saving_give_the_same_room(folder, load):
     clean = load(path := saved(two_rooms(), folder))[0].room
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b" \r\n"))
     assert load(path)[0].room == clean
     assert load(saved(two_rooms(), folder, fmt="bin"))[0].room == clean
     (old := two_rooms()).dxfversion = "AC1015"  # in a Windows code page

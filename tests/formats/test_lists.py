@@ -49,6 +49,7 @@ def test_lists_as_people_save_them_agree(listed, data):
         ("w_m", "1,200", 1.2),
         ("w_in", "47 1/2", 1.2065),
         ("w_cm", "4'", 1.2192),
+        ("w_cm", "1.2E+02", 1.2),
     ],
 )
 def test_numbers_as_people_write_them(listed, header, cell, metres):

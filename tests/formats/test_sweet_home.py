@@ -8,7 +8,7 @@ import shapely
 
 from roomwright.errors import Refusal
 from roomwright.geometry.lengths import heading_of
-from roomwright.layout.usable import category_of
+from roomwright.layout.facts import category_of
 
 PROGRAM = Path("/usr/share/sweethome3d/sweethome3d.jar")
 LIBRARIES = [f"/usr/share/java/{name}.jar" for name in ("j3dcore", "j3dutils", "vecmath")]

@@ -97,7 +97,8 @@ def _document(data: bytes) -> Document:
         raise Refusal(DAMAGED)
     if data.startswith(b"AutoCAD Binary DXF"):
         return Document.load(binary_tags_loader(data))
-    return recover.read(io.BytesIO(data.removeprefix(b"\xef\xbb\xbf")))[0]
+    lines = data.removeprefix(b"\xef\xbb\xbf").splitlines()
+    return recover.read(io.BytesIO(b"\n".join(line.rstrip() for line in lines)))[0]
 
 
 def _check_size(document: Document) -> None:

@@ -21,7 +21,7 @@ from roomwright.formats.plans.plan import Fixture, Options, Plan, Space, Thing, 
 from roomwright.formats.units import METRES, Unit, readings
 from roomwright.geometry.lengths import yaw_of
 from roomwright.geometry.polygons import bounds_in, points_of, xy
-from roomwright.layout.usable import category_of
+from roomwright.layout.facts import category_of
 
 HEADER_UNITS: dict[int, Unit] = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m"}
 UNKNOWN_HEIGHT = 0.75
@@ -122,10 +122,10 @@ def _loose_blocks(strokes: list[Stroke], names: _Names) -> Iterator[Block]:
 
 def read(data: bytes, options: Options) -> Plan:
     work, plan = linework_of(data), Plan()
+    if not work.strokes:
+        raise Refusal("No lines are drawn in the model space, on layers that are visible.")
     if not (outline := _outline_strokes(work.strokes, options.layer)):
-        raise Refusal(
-            f"layer: no layer looks like walls. Give one of: {_layers(work.strokes) or 'none, as nothing is drawn'}."
-        )
+        raise Refusal(f"layer: no layer looks like walls. Give one of: {_layers(work.strokes)}.")
     scale, chosen = METRES[options.units or _unit(work, outline, plan.notes)], set(map(id, outline))
     strokes = [
         s._replace(points=s.points * scale, centre=None if s.centre is None else s.centre * scale) for s in work.strokes

@@ -14,9 +14,9 @@ from roomwright.formats.plans.naming import Ids
 from roomwright.formats.plans.plan import Thing
 from roomwright.formats.symbols import family_of
 from roomwright.geometry.lengths import heading_of
+from roomwright.layout.facts import category_of, use_of
 from roomwright.layout.integrity import check_limits
 from roomwright.layout.room import nearest_wall, walls_of
-from roomwright.layout.usable import category_of, use_of
 from roomwright.relations.base import Relation
 from roomwright.relations.demands import FLAT_HEIGHT, SIDES, Fact
 from roomwright.relations.heights import Hanging, Mounted, On, Under
@@ -178,7 +178,7 @@ def furnished(room: Room, things: Sequence[Thing], ids: Ids, notes: list[str]) -
     ]
     items, lowered = [], []
     for thing in things:
-        name = ids.new(thing.name, "object")
+        name = ids.new(thing.name, known.name if (known := category_of(thing.category)) else "object")
         if thing.centre is not None and thing.z + thing.size[2] > room.height + 1e-3:
             lowered.append(name)
             height = min(thing.size[2], room.height)

@@ -5,8 +5,8 @@ import unicodedata
 from functools import lru_cache
 
 from roomwright.catalog.categories import CATEGORIES
+from roomwright.layout.facts import category_of
 from roomwright.layout.integrity import RESERVED
-from roomwright.layout.usable import category_of
 from roomwright.relations.fields import ID
 
 SHORTEST_WORD = 5
@@ -19,7 +19,7 @@ class Ids:
         self.taken, self.counts = set(RESERVED), dict[str, int]()
 
     def new(self, name: str, fallback: str) -> str:
-        plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+        plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
         stem = name if ID.fullmatch(name) else re.sub("[^a-z0-9]+", "_", plain.lower())[:56].strip("_") or fallback
         chosen = stem = f"{stem}_{fallback}" if re.fullmatch(r"(?i)wall(_\d+)?", stem) else stem
         while chosen.lower() in self.taken:

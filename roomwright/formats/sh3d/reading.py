@@ -23,7 +23,7 @@ from roomwright.formats.plans.plan import Fixture, Opening, Options, Plan, Space
 from roomwright.formats.sh3d import PROPERTY
 from roomwright.geometry.lengths import heading_of
 from roomwright.geometry.polygons import points_of, xy
-from roomwright.layout.usable import category_of
+from roomwright.layout.facts import category_of
 
 MOST_XML_BYTES = 20_000_000
 PIECES = ("pieceOfFurniture", "doorOrWindow", "light", "shelfUnit")
