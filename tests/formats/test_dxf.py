@@ -144,3 +144,11 @@ def test_blocks_that_multiply_past_the_limit_are_refused(folder, load):
     document.modelspace().add_blockref("level7", (0, 0))
     with pytest.raises(Refusal, match="limit of 100,000"):
         load(saved(document, folder))
+
+
+def test_multilines_are_double_walls(folder, load):
+    document = ezdxf.new(units=6)
+    corners = [(0, 0), (4.2, 0), (4.2, 3.2), (0, 3.2)]
+    document.modelspace().add_mline(corners, close=True, dxfattribs={"scale_factor": 0.2, "justification": 1})
+    scene, _ = load(saved(document, folder))
+    assert np.allclose(scene.room.outline, [[0.1, 0.1], [4.1, 0.1], [4.1, 3.1], [0.1, 3.1]])

@@ -35,7 +35,13 @@ def test_only_a_failing_layout_is_marked(flat, workspace, export, format):
 
 @pytest.mark.parametrize("format", WRITTEN)
 def test_a_room_with_nothing_placed_exports(workspace, format):
-    tools.create_scene(workspace, scene="bare", size=[3, 3])
+    marks = {
+        "zones": [{"id": "nook", "outline": [[0, 0], [1, 0], [1, 1]]}],
+        "points": [{"id": "socket", "center": [0, 2]}],
+    }
+    tools.create_scene(
+        workspace, scene="bare", size=[3, 3], slopes=[{"wall": "north", "knee_height": 1, "run": 1}], **marks
+    )
     tools.add_objects(workspace, scene="bare", objects=[{"id": "bed", "category": "bed"}])
     reply = tools.export_scene(workspace, scene="bare", format=format)
     assert ("Not placed, so not shown: bed." in reply.get("notes", [])) == (format not in ("json", "csv"))

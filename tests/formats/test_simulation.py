@@ -147,3 +147,13 @@ def test_usd_validates_and_its_physics_parses(flat, export):
     _, bodies = parsed[UsdPhysics.ObjectType.RigidBody]
     assert len(bodies) == len(flat.objects) - 2
     assert all(body.isValid and len(body.collisions) for body in bodies)
+
+
+def test_a_sloping_ceiling_collides_and_keeps_the_spawn_from_under_it(workspace, export):
+    tools.create_scene(workspace, scene="flat", size=[4, 4], slopes=[{"wall": "west", "knee_height": 1, "run": 3.2}])
+    model, data = simulated(export("mjcf"))
+    up, colliders = np.array([0.0, 0, 1]), np.array([0, 0, 0, 1, 0, 0], np.uint8)
+    assert mujoco.mj_ray(model, data, np.array([1, 2, 0.5]), up, colliders, True, -1, None) == pytest.approx(
+        1, abs=1e-3
+    )
+    assert data.site("spawn").xpos[0] == pytest.approx((1.6 + 4) / 2, abs=0.02)

@@ -78,7 +78,7 @@ def enclosures(lines: list[BaseGeometry], symbols: BaseGeometry | None = None, s
     """`symbols` are the doors and windows drawn, and `slack` is how far short of another a wall may stop."""
     if shapely.get_num_coordinates(lines).sum() > MOST_SEGMENTS:
         raise Refusal(
-            f"The walls have over {MOST_SEGMENTS:,} lines, which is the limit. Choose a layer, or cut the plan down."
+            f"The walls have over {MOST_SEGMENTS:,} points, which is the limit. Choose a layer, or cut the plan down."
         )
     noded = shapely.union_all(lines, grid_size=GRID)
     if not noded.length:

@@ -177,5 +177,5 @@ def write(scene: Scene, files: Path) -> Exported:
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
     return Exported(
         file.getvalue(),
-        ["Opens in Sweet Home 3D 6 or later. Relations, zones, points and sloping ceilings are not kept."],
+        ["Relations, zones, points and sloping ceilings are not kept."],
     )
