@@ -85,8 +85,7 @@ class Stream(nn.Module):
         narrow, convolve, widen = self.local
         grid = narrow(normed)[:, : self.cells**3].contiguous().unflatten(1, [self.cells] * 3).permute(0, 4, 1, 2, 3)
         mixed = functional.relu(convolve(grid)).permute(0, 2, 3, 4, 1).flatten(1, 3)
-        change = change + widen(functional.pad(mixed, (0, 0, 0, normed.shape[1] - self.cells**3)))
-        return change
+        return torch.add(change, widen(functional.pad(mixed, (0, 0, 0, normed.shape[1] - self.cells**3))))
 
 
 class DualStreamBlock(nn.Module):

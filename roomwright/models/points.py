@@ -14,7 +14,7 @@ from roomwright.scans.frame import Array, Frame
 
 @dataclass(frozen=True)
 class Observations:
-    """A batch of scans: `points` [n, 3] in their frames' unit cubes, the `scan` each is from, and the frames' shapes."""
+    """A batch of scans: `points` [n, 3] in their frames' unit cubes, the `scan` each is from, the frames' shapes."""
 
     points: Tensor
     scan: Tensor

@@ -1,7 +1,7 @@
 """Decides which scans are provably of one shape, and lends each what the others and its mirror image saw."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from roomwright.scans.cloud import Cloud, Motion
@@ -19,6 +19,13 @@ def is_same_shape(match: Match) -> bool:
 
 def is_symmetry(match: Match) -> bool:
     return match.agreement > 0.04 and match.conflict < 0.01 + 0.13 * match.agreement and match.surprise < 0.4
+
+
+def proven_mirrors(seen: Evidence) -> list[Motion]:
+    """Most furniture has one mirror plane. A second needs firmer proof: a desk's back is only nearly like its front."""
+    first, second = mirror_matches(seen)
+    firm = second.agreement > 0.35 and second.adrift < 0.003
+    return [match.motion for match in [first, *[second] * bool(firm)] if is_symmetry(match)]
 
 
 def guess(prior: Prior, cloud: Cloud, yaw: float) -> Evidence:
@@ -57,7 +64,7 @@ class Design:
 
     @classmethod
     def of(cls, prior: Prior, members: dict[int, Member], seen: Evidence) -> "Design":
-        mirrors = [match.motion for match in mirror_matches(seen) if is_symmetry(match)]
+        mirrors = proven_mirrors(seen)
         if not mirrors:
             return cls(members, [], seen, seen)
         whole = guess(prior, with_images(seen, seen.cloud, mirrors), mirrors[0].yaw / 2)
@@ -80,7 +87,7 @@ class Design:
                 assessed(self.measured, other.measured, motion),
                 assessed(self.whole, other.whole, motion),
             )
-            matches.append(Match(motion, max(direct.agreement, mirrored.agreement), direct.conflict, direct.surprise))
+            matches.append(replace(direct, agreement=max(direct.agreement, mirrored.agreement)))
         return max(matches, key=lambda match: match.merit)
 
     def joined(self, prior: Prior, newcomers: dict[int, Member]) -> "Design":

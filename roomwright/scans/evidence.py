@@ -95,7 +95,8 @@ class Evidence:
         neighbours = coarse.tree.query(coarse.points, min(20, len(coarse)))[1].reshape(len(coarse), -1)
         doubt, support = coarse_verdict.conflicts[neighbours].mean(1), coarse_verdict.agrees[neighbours].mean(1)
         refuted = doubt > 0.25 + support
-        # A refuted part takes with it whatever hangs on it out in empty space.
-        for _ in range(6):
-            refuted |= refuted[neighbours[:, :8]].any(1) & (coarse_verdict.surprise > 0.8)
+        # A refuted part takes with it whatever hangs on it, all the way back to the guessed surface.
+        loose = (coarse_verdict.surprise > 0.3) & ~coarse_verdict.agrees
+        for _ in range(8):
+            refuted |= refuted[neighbours[:, :10]].any(1) & loose
         return other[~verdict.conflicts & ~refuted[coarse.tree.query(other.points)[1]]]

@@ -62,7 +62,7 @@ def _shape_faults(name: str, points: Array, cloud: Cloud) -> list[str]:
 
 
 def _flat_faults(names: Sequence[str], clouds: Sequence[Cloud]) -> list[str]:
-    """One measured face, like a wardrobe's front or a table's top, passes if another scan of the group has depth to lend."""
+    """One measured face, like a wardrobe's front, passes if another scan of the group has depth to lend."""
     flat, faces = [], []
     for name, cloud in zip(names, clouds, strict=True):
         centred, size = cloud.points - cloud.points.mean(0), rough_size(cloud.points)

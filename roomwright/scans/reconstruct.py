@@ -48,7 +48,7 @@ class Reconstruction:
 
 
 def first_look(prior: Prior, number: int, cloud: Cloud) -> Design:
-    """A scan by itself: rid of what its guessed shape disowns, with its normals turned outwards and its mirror planes."""
+    """A scan by itself: rid of what its guessed shape disowns, with outward normals and its mirror planes."""
     seen = guess(prior, cloud, square_yaw(cloud.points))
     kept = without_scraps(cloud, seen.field)
     if len(kept) < 0.99 * len(cloud):

@@ -23,11 +23,12 @@ CLOSE_MERIT = 0.12
 
 @dataclass(frozen=True)
 class Match:
-    """A motion, with the shares of measured surface that then agree and conflict, and the mean surprise."""
+    """A motion, with the shares of measured surface that then agree, conflict and leave the guessed shape."""
 
     motion: Motion
     agreement: float
     conflict: float
+    adrift: float
     surprise: float
 
     @property
@@ -74,7 +75,8 @@ def assessed(fixed: Evidence, moving: Evidence, motion: Motion) -> Match:
     verdicts = [fixed.judge(moving.samples[:700].moved(motion))]
     if fixed is not moving:
         verdicts.append(moving.judge(fixed.samples[:700].moved(motion.inverse())))
-    return Match(motion, *np.mean([[part.mean() for part in verdict] for verdict in verdicts], 0))
+    parts = [(verdict.agrees, verdict.conflicts, verdict.surprise > 0.6, verdict.surprise) for verdict in verdicts]
+    return Match(motion, *np.mean([np.mean(each, 1) for each in parts], 0))
 
 
 def refined(fixed: Evidence, moving: Evidence, motion: Motion, *, rough: bool = False) -> Match:

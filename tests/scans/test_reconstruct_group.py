@@ -155,7 +155,7 @@ def test_bad_arguments_are_refused(workspace, tmp_path, chair, arguments, cause)
 
 
 def test_a_scan_whose_legs_are_hidden_stands_on_its_twins_floor(chair):
-    whole = chair.surface[0][:3000] + (0, 0, 31)
+    whole = chair.surface[0][:3000] + np.array([0, 0, 31])
     levelled = level_scans([("whole", whole), ("top", whole[whole[:, 2] > 31.4])])
     assert [scan.levelling.origin[2] for scan in levelled] == pytest.approx([31, 31], abs=0.01)
 

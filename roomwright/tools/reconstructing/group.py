@@ -96,9 +96,8 @@ def _floor_notes(request: Request, members: Sequence[Member]) -> list[str]:
         return []
     if request.floor is not None:
         return [f"Far above the floor, so stood on their own lowest points: {listed(heights)}."]
-    return [
-        f"The floor was taken to be at {listed(sorted(set(heights.values())))}. If that is wrong, call again with floor."
-    ]
+    found = listed(sorted(set(heights.values())))
+    return [f"The floor was taken to be at {found}. If that is wrong, call again with floor."]
 
 
 def _reply(workspace: Workspace, request: Request, members: Sequence[Member], parts: list[dict[str, Any]]) -> Reply:
