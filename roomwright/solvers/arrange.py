@@ -19,7 +19,7 @@ from roomwright.solvers.levels import levels_of, loosened
 from roomwright.solvers.pieces import pieces_of
 from roomwright.solvers.search import Search
 from roomwright.solvers.spacing import spaced
-from roomwright.solvers.stage import Stage
+from roomwright.solvers.stage import Stage, tensor
 
 RESHAPINGS = 4
 NEIGHBOURLY = 0.5
@@ -60,23 +60,26 @@ def layouts_of(program: Program, effort: Effort, batch: int | None = None, compa
         yield verdict
 
 
-def _has_choices(program: Program) -> bool:
-    """Whether the relations leave any unit more than one shape."""
-    (boxes, _), placed = starting_boxes(program), np.zeros(len(program.names), bool)
+def _with_choices(verdict: Verdict) -> set[str]:
+    """The outermost units whose relations leave them more than one shape."""
+    program, names = verdict.program, set[str]()
     for level in levels_of(program)[:-1]:
-        stage = Stage(program, level, pieces_of(program), boxes, placed)
-        poses = Search(stage, Effort(np.random.default_rng(0)), 2).literal()
-        boxes = stage.boxes_at(poses)
-        if ((stage.options > 1) & ~stage.is_taste & ~stage.has_space).any() or Freedom(stage, poses).dimensions().any():
-            return True
-    return False
+        stage = Stage(program, level, pieces_of(program), verdict.boxes, np.ones(len(program.names), bool))
+        open_ended = (Freedom(stage, stage.home).dimensions() > 0) & tensor(stage.movable)
+        open_ended[stage.owner[((stage.options > 1) & ~stage.is_taste & ~stage.has_space)[:, 0]]] = True
+        for thing in stage.leaders[open_ended.cpu().numpy()]:
+            name = program.names[thing]
+            if name in program.facts and not program.facts[name].z:  # what stands on a member changes no shape
+                names.add(program.family.outermost(name))
+    return names & program.family.units.keys()
 
 
 def _reshaped(scene: Scene, best: Verdict, effort: Effort) -> Verdict:
     """Units are shaped before the room is known, so those at fault make their choices again."""
-    for _ in range(RESHAPINGS):
+    flexible = _with_choices(best)
+    for _ in range(RESHAPINGS if flexible else 0):
         program, family = best.program, best.program.family
-        units = {family.outermost(name) for name in _near_faults(best)} & family.units.keys()
+        units = {family.outermost(name) for name in _near_faults(best)} & flexible
         if not units or effort.expired:
             break
         members = {name for unit in units for name in family.objects_in(unit)[1:]}
@@ -157,7 +160,7 @@ def arrange(scene: Scene, effort: Effort) -> Verdict:
     """Starts from the poses that the scene has."""
     program = Program(scene)
     verdict = next(layouts_of(program, effort))
-    if (verdict.clashes or verdict.broken) and program.family.units and _has_choices(program):
+    if (verdict.clashes or verdict.broken) and program.family.units:
         verdict = _reshaped(scene, verdict, effort)
     if verdict.clashes and not effort.expired and any(len(unit.members) > 1 for unit in program.scene.units):
         verdict = _unsealed(verdict, effort)

@@ -12,7 +12,7 @@ from roomwright.solvers.effort import Effort
 from roomwright.solvers.forest import waves_of
 from roomwright.solvers.hops import Hops, Jobs
 from roomwright.solvers.stage import Poses, Stage, tensor
-from roomwright.solvers.strain import SETTLED, Strain
+from roomwright.solvers.strain import Strain
 
 TRIES, FIRST_TRIES = 24, 6
 STRAYING = 0.004  # the cost of each metre that a body moves from where it was, or stands from its anchor
@@ -123,7 +123,7 @@ class Mover:
         if not len(culprit):
             return strain.poses
         # What still overlaps after a squeeze is jammed, however slightly, and must leave whatever that breaks.
-        jammed = strain.pressed(SETTLED / 4)[culprit, jobs.layout, None] & firm
+        jammed = strain.jammed()[culprit, jobs.layout, None] & firm
         jobs = jobs._replace(price=torch.where(jammed[:, 0], 30, jobs.price))
         hops = Hops(strain, jobs, TRIES, self.effort.rng, torch.ones(self.stage.count, dtype=torch.bool))
         missed, cost = self._priced(hops, 0.25 if firm else 0.0)

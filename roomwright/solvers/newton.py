@@ -14,6 +14,7 @@ import scipy.sparse.linalg
 import torch
 from torch import Tensor
 
+from roomwright.solvers.contacts import picked
 from roomwright.solvers.stage import Poses, Stage
 from roomwright.solvers.strain import SQUARENESS, Strain
 
@@ -28,6 +29,11 @@ class Firmness(NamedTuple):
     contact: float  # the stiffness of an overlap
     grip: float  # the error, in metres, past which a row begins to give
     damping: float
+
+    @property
+    def give(self) -> float:
+        """The overlap that the pull of one row can cause."""
+        return max(100 / max(self.contact, 1), 5e-5)
 
 
 class Springs(NamedTuple):
@@ -85,6 +91,16 @@ def _mobility(strain: Strain, stiffness: Tensor, contact: float) -> tuple[Tensor
     return trace * inverse, -skew * inverse
 
 
+def _touch_points(strain: Strain, way: Tensor, normal: Tensor) -> Tensor:
+    """The deepest corner of whichever piece does not own the face that the pair parts along."""
+    contacts, on_second = strain.contacts, (way == 2) | (way == 3)
+    piece = torch.where(on_second, contacts.second, contacts.first)
+    box = picked(strain.boxes, piece, piece * strain.size + contacts.layout)
+    inward = torch.where(on_second, normal, -normal) * box.heading.conj()
+    x, y = (torch.tanh(50 * part) for part in (inward.real, inward.imag))  # mid-face where faces are parallel
+    return torch.add(box.centre, box.heading * torch.complex(x * box.core.real, y * box.core.imag))
+
+
 def contact_springs(strain: Strain, rows: Tensor, weight: Tensor, firmness: Firmness) -> Springs:
     """Each pair parts the way that costs least: two things on one wall slide along it, however deep they overlap."""
     stage, contacts = strain.stage, strain.contacts
@@ -103,8 +119,13 @@ def contact_springs(strain: Strain, rows: Tensor, weight: Tensor, firmness: Firm
         brittle = weight.expand(-1, strain.size)[place] / (strain.squared[place] + firmness.grip**2)
         stiffness = torch.where(contacts.demand < 0, stiffness, brittle.clamp(max=0.7 * firmness.contact))
     zeros = torch.zeros_like(depth)
+    torques = zeros.expand(2, -1)
+    if stage.aims is not None:
+        # Contacts twist nothing. But what aims at a point turns as it slides, and its corners swing with it.
+        arms = _touch_points(strain, way[0], normal) - strain.poses.centre.take(flat)
+        torques = (normal * arms.conj()).imag * stage.aims[bodies]
     bodies = torch.cat([bodies, torch.zeros_like(bodies[:1])])
-    return _springs(contacts.layout, bodies, normal, zeros.expand(2, -1), zeros, -depth, stiffness)
+    return _springs(contacts.layout, bodies, normal, torques, zeros, -depth, stiffness)
 
 
 def solve_springs(springs: Springs, diagonal: Tensor, force: Tensor) -> Tensor:
@@ -165,7 +186,7 @@ def relax(stage: Stage, poses: Poses, schedule: Iterable[Firmness], weight: Tens
     for firmness in schedule:
         if firmness != rested:
             before, poses = strain.poses, stepped(strain, stage.weight if weight is None else weight, firmness)
-            strain = Strain(stage, poses)
+            strain = Strain(stage, poses, give=firmness.give)
             if float(((poses.centre - before.centre).abs() + (poses.heading - before.heading).abs()).max()) < STILL:
                 rested = firmness
     return strain

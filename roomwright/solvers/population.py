@@ -91,7 +91,7 @@ class Population:
             order, quarter = (self.marks.total + self._doubt).argsort(dim=1, stable=True), max(tried.size // 4, 1)
             heirs = torch.cat([order[:, :-quarter], order[:, :quarter]], 1)
             self.marks, poses = Marks(*(mark.gather(1, heirs) for mark in self.marks)), self._gathered(poses, heirs)
-        self.strain = Strain(self.stage, poses)
+        self.strain = Strain(self.stage, poses, give=tried.give)
         self._walk()
 
     def _gathered(self, poses: Poses, layouts: Tensor) -> Poses:

@@ -18,9 +18,15 @@ GRIP = 0.01
 LITERAL = [Firmness(0, GRIP, 1e-4)] * 3
 NUDGE = [Firmness(0.01, GRIP, 1e-4)] * 3
 SOFT = [Firmness(1, GRIP, 0.005)] * 4 + [Firmness(5, GRIP, 0.02)]
-SQUEEZE = [Firmness(contact, GRIP, min(0.01 * contact, 5)) for contact in np.geomspace(20, 3e4, 14).tolist()]
-QUICK_SQUEEZE = [Firmness(contact, GRIP, min(0.01 * contact, 10)) for contact in np.geomspace(100, 3e4, 6).tolist()]
-FINISH = [Firmness(1e5, 5e-3, 30), Firmness(1e6, 3e-3, 100), Firmness(1e7, 1e-3, 1e3), *[Firmness(1e8, 3e-4, 1e4)] * 12]
+# Damping rises with the contacts, or a relation that gave darts back into whatever pushed it out.
+SQUEEZE = [Firmness(contact, GRIP, 0.03 * contact) for contact in np.geomspace(100, 3e4, 14).tolist()]
+QUICK_SQUEEZE = [Firmness(contact, GRIP, 0.03 * contact) for contact in np.geomspace(300, 3e4, 7).tolist()]
+FINISH = [
+    Firmness(1e5, 5e-3, 1e3),
+    Firmness(1e6, 3e-3, 1e4),
+    Firmness(1e7, 1e-3, 1e5),
+    *[Firmness(1e8, 3e-4, 1e6)] * 12,
+]
 
 INSISTING, GIVING, UNJAMMING = (120, 26), (10, 5), (30, 10)  # the most rounds, and the most without progress
 TASTE_PATIENCE, PREFERENCE_PATIENCE = 3, 7
@@ -70,7 +76,8 @@ class Search:
         """Whether the relations themselves rule out a perfect layout, so that there is no point in insisting long."""
         stage, contacts = self.stage, strain.contacts
         binding = ~stage.is_taste & (stage.options == 1)
-        if ((strain.squared > 0.05**2) & binding & ~stage.has_space & (stage.weight >= 1)).all(1).any():
+        broken = (strain.squared > 0.05**2) & binding & ~stage.has_space & (stage.weight >= 1)
+        if broken.any(0).all() and 3 * broken.sum(1).max() > strain.size + 1:
             return True
         counts = torch.cat([binding[:, 0], torch.ones(1, dtype=torch.bool)])[contacts.demand]
         deep = counts & (contacts.layout == 0) & (contacts.depth > 2 * GRIP)
@@ -104,8 +111,6 @@ class Search:
                 Strain(self.stage, self._judged(Strain(self.stage, both), True).best(self.size)), True
             )
         self._improve(population, QUICK_SQUEEZE, *GIVING)
-        if Strain(self.stage, population.best(1)).pressed(1e-3).any():
-            self._improve(population, SQUEEZE, *UNJAMMING)
         return population
 
     def _finished(self, population: Population, keep: int) -> Population:
@@ -118,4 +123,9 @@ class Search:
         population = self._insisted(start := self.mover.start())
         if not (self._is_sound(population) and self._is_sound(finished := self._finished(population, keep))):
             finished = self._finished(self._yielded(population.best(self.size), start), keep)
+        if Strain(self.stage, finished.best(1), give=finished.strain.give).jammed().any():
+            copies = finished.best(1).layouts(torch.zeros(self.size, dtype=torch.long))
+            finished = self._judged(Strain(self.stage, copies, give=finished.strain.give), True)
+            self._improve(finished, [*QUICK_SQUEEZE, *FINISH[:7]], *UNJAMMING)
+            finished = self._finished(finished, keep)
         return finished.best(keep)

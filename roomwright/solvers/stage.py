@@ -145,6 +145,11 @@ class Stage:
         self.owner, self.demand_region = tensor(self.body_of[owners]), tensor(self.region_of[owners].clip(0))
         turned = np.zeros(self.count, bool)
         turned[self.body_of[program.source[rows]][(measure >= Measure.TURN) & (terms.low == terms.high)]] = True
+        aims = np.isin(
+            np.arange(self.count),
+            self.body_of[program.source[rows]][(measure == Measure.AIM) & (terms.low == terms.high)],
+        )
+        self.aims = tensor(aims) if aims.any() else None
         self.unturned = column(self.movable & ~turned)
         ends = {span: bodies for span, *bodies in self.body_of[program.spans].tolist()}
         self.links = [(a, end) for a, b in self._links(self.body_of).tolist() for end in (b, *ends.get(b, []))]

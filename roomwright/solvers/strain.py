@@ -46,10 +46,13 @@ def regret(error: Tensor, softness: float) -> Tensor:
 
 
 class Strain:
-    """With a `margin`, pieces that are nearer than that count as overlapping."""
+    """With a `margin`, pieces that are nearer than that count as overlapping.
 
-    def __init__(self, stage: Stage, poses: Poses, margin: float = 0.0) -> None:
-        self.stage, self.margin = stage, margin
+    `give` is how deep an overlap can be merely because the contacts that made these poses were not yet rigid.
+    """
+
+    def __init__(self, stage: Stage, poses: Poses, margin: float = 0.0, give: float = 2 * SETTLED) -> None:
+        self.stage, self.margin, self.give = stage, margin, give
         self.poses, lengths = stage.with_spans(poses)
         self.size = self.poses.centre.shape[1]
         self.source, self.target = stage.source.at(self.poses), stage.target.at(self.poses)
@@ -129,7 +132,11 @@ class Strain:
     def overlap(self, firm: bool) -> Tensor:
         """The cost of each contact between solid things."""
         depth = self.contacts.depth * (self.contacts.demand < 0)
-        return 5 * severity(depth, 0.01) + 20 * depth if firm else 0.7 * (depth - SETTLED / 4).clamp(min=0)
+        return (
+            5 * severity(depth / self.give * SETTLED, 0.004) + 20 * depth
+            if firm
+            else 0.7 * (depth - SETTLED / 4).clamp(min=0)
+        )
 
     def cost(self, firm: bool) -> tuple[Tensor, Tensor]:
         """[regions, layouts] of faults, and of what is only against taste or preference."""
@@ -142,9 +149,9 @@ class Strain:
         faults.index_put_((stage.piece_region[contacts.first, 0], contacts.layout), self.overlap(firm), True)
         return faults, distaste
 
-    def pressed(self, depth: float) -> Tensor:
-        """[bodies, layouts]: those that overlap something solid by more than this."""
-        deep = ((self.contacts.depth > depth) & (self.contacts.demand < 0)).double()
+    def jammed(self) -> Tensor:
+        """[bodies, layouts]: those that overlap something solid for want of anywhere to go."""
+        deep = ((self.contacts.depth > self.give) & (self.contacts.demand < 0)).double()
         totals = self._to_bodies(self.contacts.first, deep) + self._to_bodies(self.contacts.second, deep)
         return totals.index_add_(0, self.stage.box.body, self.lost) > 0
 
