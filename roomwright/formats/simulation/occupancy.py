@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from PIL import Image
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
+from roomwright.catalog.curves import Floats
 from roomwright.formats.footprints import floor_of
 from roomwright.formats.pieces import areas_of
 from roomwright.formats.walls import THICKNESS
@@ -63,6 +65,17 @@ def spawn_of(scene: Scene) -> Spawn | None:
     return Spawn(pose, math.floor(1000 * free.boundary.distance(shapely.Point(pose.x, pose.y))) / 1000)
 
 
+def _covered(shape: BaseGeometry, xs: Floats, ys: Floats) -> NDArray[np.bool_]:
+    """Which points of a grid are in a shape: those with an odd number of its edges to their west."""
+    points, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(shape)), return_index=True)
+    (x0, y0), (x1, y1) = points[:-1][ring[:-1] == ring[1:]].T, points[1:][ring[:-1] == ring[1:]].T
+    row, edge = np.nonzero((y0 <= ys[:, None]) != (y1 <= ys[:, None]))
+    crossings = np.zeros((len(ys), len(xs) + 1), np.uint8)
+    at = x0[edge] + (ys[row] - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
+    np.add.at(crossings, (row, np.searchsorted(xs, at)), 1)
+    return np.asarray(crossings.cumsum(1, np.uint8)[:, :-1] % 2, bool)
+
+
 def map_files(scene: Scene, stem: str, verdict: str) -> dict[str, bytes]:
     """The image and its description, by file name. A cell is free only if nothing touches it."""
     floor, facts = Polygon(scene.room.outline), fixed_facts(scene.room)
@@ -70,17 +83,15 @@ def map_files(scene: Scene, stem: str, verdict: str) -> dict[str, bytes]:
     left, bottom, right, top = building.bounds
     cell = CELL * math.ceil(max(right - left, top - bottom) / (CELL * MOST_CELLS))
     left, bottom = round(left - cell, 6), round(bottom - cell, 6)
-    x, y = np.meshgrid(np.arange(left + cell / 2, right + cell, cell), np.arange(bottom + cell / 2, top + cell, cell))
+    xs, ys = np.arange(left + cell / 2, right + cell, cell), np.arange(bottom + cell / 2, top + cell, cell)
     doorways = [
         strip_before(facts[door.id], -3 * THICKNESS).buffer(1e-5, join_style="mitre") for door in scene.room.doors
     ]
     clear = shapely.union_all([free_floor(scene), *doorways]).buffer(-cell / math.sqrt(2), quad_segs=4)
-    shapely.prepare([clear, building := building.buffer(cell / 2)])
-    cells = np.where(shapely.contains_xy(clear, x, y), FREE, OCCUPIED)
-    image = io.BytesIO()
-    Image.fromarray(np.where(shapely.contains_xy(building, x, y), cells, UNKNOWN)[::-1].astype(np.uint8)).save(
-        image, "PPM"
+    cells = np.where(
+        _covered(building.buffer(cell / 2), xs, ys), np.where(_covered(clear, xs, ys), FREE, OCCUPIED), UNKNOWN
     )
+    Image.fromarray(cells[::-1].astype(np.uint8)).save(image := io.BytesIO(), "PPM")
     fields = {"image": f"{stem}.pgm", "resolution": round(cell, 6), "origin": [left, bottom, 0.0], "negate": 0}
     fields |= {"occupied_thresh": 0.65, "free_thresh": 0.196, "layout": verdict}
     description = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())

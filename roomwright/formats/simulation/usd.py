@@ -1,5 +1,6 @@
 """OpenUSD text with UsdPhysics: instanced looks and colliders under a prim for each thing."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,12 @@ from roomwright.schemas.scene import Pose, Scene
 # Specs are written straight into the layer: through a stage, every attribute would recompose it.
 Prim = Any
 Types = Sdf.ValueTypeNames
+BOX_ORDER = Vt.TokenArray(["xformOp:translate", "xformOp:scale"])
+
+
+@cache
+def _applied(schemas: tuple[str, ...]) -> Any:
+    return Sdf.TokenListOp.Create(prependedItems=list(schemas))
 
 
 def _prim(parent: Prim, name: str, kind: str, *schemas: str) -> Prim:
@@ -28,7 +35,7 @@ def _prim(parent: Prim, name: str, kind: str, *schemas: str) -> Prim:
         name += "_"
     prim = Sdf.PrimSpec(parent, name, Sdf.SpecifierDef, kind)
     if schemas:
-        prim.SetInfo("apiSchemas", Sdf.TokenListOp.Create(prependedItems=list(schemas)))
+        prim.SetInfo("apiSchemas", _applied(schemas))
     return prim
 
 
@@ -57,7 +64,7 @@ def _mesh(prim: Prim, vertices: Floats, faces: NDArray[np.int64]) -> None:
     _set(prim, "subdivisionScheme", Types.Token, "none", uniform=True)
 
 
-def _look(parent: Prim, piece: Piece) -> None:
+def _look(parent: Prim, piece: Piece, library: Prim) -> None:
     mesh = _prim(parent, piece.material, "Mesh", "MaterialBindingAPI")
     _mesh(mesh, piece.vertices, piece.faces)
     varied = piece.vertex_colours is not None
@@ -66,29 +73,37 @@ def _look(parent: Prim, piece: Piece) -> None:
         "interpolation", "vertex" if varied else "constant"
     )
     _set(mesh, "doubleSided", Types.Bool, piece.material.startswith("own_"), uniform=True)
-    # The material lies beside its mesh, since an instance cannot point outside its prototype.
+    # An instance cannot bind to anything outside its prototype, so the shared material is referenced into it.
     material = _prim(parent, f"{piece.material}_material", "Material")
+    shared = library.nameChildren.get(piece.material) or _material(library, piece)
+    material.referenceList.Prepend(Sdf.Reference(primPath=shared.path))
+    Sdf.RelationshipSpec(mesh, "material:binding", custom=False).targetPathList.explicitItems = [material.path]
+
+
+def _material(library: Prim, piece: Piece) -> Prim:
+    material = _prim(library, piece.material, "Material")
     shader = _prim(material, "surface", "Shader")
     _set(shader, "info:id", Types.Token, "UsdPreviewSurface", uniform=True)
     diffuse = _set(shader, "inputs:diffuseColor", Types.Color3f, tuple(linear(piece.colour).round(4)))
     _set(shader, "inputs:metallic", Types.Float, 0.5 * (piece.material in METALS))
     _set(shader, "inputs:opacity", Types.Float, GLASS_OPACITY if piece.material == "glass" else 1.0)
-    if varied:
+    if piece.vertex_colours is not None:
         reader = _prim(material, "colours", "Shader")
         _set(reader, "info:id", Types.Token, "UsdPrimvarReader_float3", uniform=True)
         _set(reader, "inputs:varname", Types.String, "displayColor")
         diffuse.connectionPathList.explicitItems = [_set(reader, "outputs:result", Types.Float3).path]
     output = _set(shader, "outputs:surface", Types.Token)
     _set(material, "outputs:surface", Types.Token).connectionPathList.explicitItems = [output.path]
-    Sdf.RelationshipSpec(mesh, "material:binding", custom=False).targetPathList.explicitItems = [material.path]
+    return material
 
 
 def _collider(parent: Prim, number: int, shape: Convex) -> None:
     if shape.faces is None:
         prim = _prim(parent, f"box_{number}", "Cube", "PhysicsCollisionAPI")
-        _set(prim, "xformOp:translate", Types.Double3, tuple(((shape.low + shape.high) / 2).round(6).tolist()))
-        _set(prim, "xformOp:scale", Types.Double3, tuple(((shape.high - shape.low) / 2).round(6).tolist()))
-        _set(prim, "xformOpOrder", Types.TokenArray, ["xformOp:translate", "xformOp:scale"], uniform=True)
+        middle, half = np.round([(shape.low + shape.high) / 2, (shape.high - shape.low) / 2], 6).tolist()
+        _set(prim, "xformOp:translate", Types.Double3, Gf.Vec3d(*middle))
+        _set(prim, "xformOp:scale", Types.Double3, Gf.Vec3d(*half))
+        _set(prim, "xformOpOrder", Types.TokenArray, BOX_ORDER, uniform=True)
     else:
         prim = _prim(parent, f"hull_{number}", "Mesh", "PhysicsCollisionAPI", "PhysicsMeshCollisionAPI")
         _mesh(prim, shape.vertices, shape.faces)
@@ -136,6 +151,7 @@ def write(scene: Scene, files: Path) -> Exported:
             _prim(world, "Prototypes", "Scope"),
         )
         room.kind, objects.kind, prototypes.specifier = "group", "group", Sdf.SpecifierClass
+        materials = _prim(prototypes, "Materials", "Scope")
         looks: dict[str, Prim] = {}
         solids: dict[str, Prim] = {}
         for rigid in rigids:
@@ -143,7 +159,7 @@ def write(scene: Scene, files: Path) -> Exported:
             if model not in looks:
                 looks[model] = _prim(prototypes, f"{model}_visual", "Xform")
                 for piece in by_material(rigid.body.model):
-                    _look(looks[model], piece)
+                    _look(looks[model], piece, materials)
             _instance(prim, "visual", looks[model])
             if rigid.shapes and rigid.shapes_name not in solids:
                 solids[rigid.shapes_name] = _prim(prototypes, f"{rigid.shapes_name}_collision", "Xform")
