@@ -165,7 +165,7 @@ def workers_on(address: str | None, count: int | None, device: str = "auto") -> 
 
     try:
         ray.init(address, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise Refusal(f"--ray: no cluster could be joined at {address}. {error}") from None
     try:
         if (gpus := device.startswith("cuda")) and not ray.cluster_resources().get("GPU"):

@@ -16,7 +16,7 @@ from tests.evals.scripted import Script
 def own_folder_and_no_key(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
         monkeypatch.delenv(name)
-    for name in ("HOME", "XDG_CONFIG_HOME"):  # where the SDK would find a saved login
+    for name in ("HOME", "APPDATA"):  # where the SDK would find a saved login
         monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.setenv("ROOMWRIGHT_WORKSPACE", str(tmp_path / "workspace"))
     monkeypatch.chdir(tmp_path)

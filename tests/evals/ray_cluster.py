@@ -1,6 +1,7 @@
 """A real Ray cluster with two workers, which talks to nothing but this machine's loopback."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -21,8 +22,11 @@ def ray_cluster():
             "HOME": home,
             "RAY_TMPDIR": home,
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this makes Ray's own address 127.0.0.1
             "RAY_memory_monitor_refresh_ms": "0",
+            "RES_OPTIONS": "attempts:0",  # no DNS queries
         }
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
