@@ -10,6 +10,7 @@ from PIL import Image
 from roomwright.render.drawing import FAINT, GREY, INK, PAPER, Drawing, Style, Text, View
 from roomwright.render.png import PIXELS_PER_POINT, encoded, painted
 from roomwright.scans.frame import Array
+from roomwright.scans.rooms.things import HEADROOM
 from roomwright.schemas.scan import RoomScan
 
 PANEL, MARGIN, HEADING = 400, 30, 22  # points
@@ -74,7 +75,7 @@ def _number(page: Drawing, number: int, at: complex, taken: list[complex]) -> No
 def draw_scan(scan: RoomScan, points: Array, owners: NDArray[np.integer]) -> bytes:
     """A PNG. Grey points belong to no instance."""
     floor = np.pad(scan.room.outline, ((0, 0), (0, 1)))
-    shown = (owners > 0) | (points[:, 2] < 1.9)
+    shown = (owners > 0) | (points[:, 2] < HEADROOM)
     points, owners = points[shown], owners[shown]
     height = 2 * MARGIN + round((PANEL - 2 * MARGIN) * np.clip(floor[:, 1].max() / floor[:, 0].max(), 0.75, 1.2))
     page = Drawing(complex(2 * PANEL, HEADING + height))

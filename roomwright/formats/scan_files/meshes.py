@@ -20,7 +20,8 @@ def surface_points(mesh: trimesh.Trimesh) -> tuple[Points, NDArray[np.integer]]:
         raise Unreadable("its faces have no area")
     size = np.ptp(mesh.vertices[mesh.faces[areas > 0, 0]], axis=0).max() + np.sqrt(areas.max())
     count = int(np.clip(areas.sum() * (SAMPLES_ACROSS / size) ** 2, FEWEST_SAMPLES, MOST_SAMPLES))
-    return trimesh.sample.sample_surface(mesh, count, face_weight=areas, seed=0)[:2]
+    points, faces = trimesh.sample.sample_surface(mesh, count, face_weight=areas, seed=0)[:2]
+    return points, faces
 
 
 def read_mesh(path: Path) -> ScanFile:

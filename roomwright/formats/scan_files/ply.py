@@ -72,7 +72,7 @@ def _table(path: Path, file: BinaryIO, encoding: str, vertex: _Element, alone: b
         rows = numbers(file, [names.index(name) for name in wanted], most=None if alone else vertex.count)
         check_complete(vertex.count, len(rows))
         return dict(zip(wanted, rows.T, strict=True))
-    row = np.dtype(list(vertex.types.items())).newbyteorder(BYTE_ORDERS[encoding])  # type: ignore[call-overload]
+    row = np.dtype([(name, BYTE_ORDERS[encoding] + np.dtype(kind).str[1:]) for name, kind in vertex.types.items()])
     held = (path.stat().st_size - file.tell()) // row.itemsize
     check_complete(vertex.count, held if alone else min(held, vertex.count))
     return columns_of(np.memmap(path, row, "r", file.tell(), vertex.count))

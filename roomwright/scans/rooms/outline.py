@@ -16,8 +16,8 @@ from shapely import Polygon
 from roomwright.errors import Refusal
 from roomwright.geometry.polygons import xy
 from roomwright.scans.cloud import unit
-from roomwright.scans.frame import Array, Mask, thinned
-from roomwright.scans.rooms.voxels import Surface, components
+from roomwright.scans.frame import Array, Mask
+from roomwright.scans.rooms.voxels import Indices, Surface, components
 
 PIXEL = 0.1
 ON_WALL = 0.04
@@ -46,7 +46,9 @@ class Line:
         return np.array([-self.normal[1], self.normal[0]])
 
     def mean_between(self, values: Array, ends: Array) -> float:
-        places = np.linspace(*(ends @ self.along), 2 + int(np.linalg.norm(ends[1] - ends[0]) / PIXEL))
+        places = np.linspace(
+            ends[0] @ self.along, ends[1] @ self.along, 2 + int(np.linalg.norm(ends[1] - ends[0]) / PIXEL)
+        )
         return float(np.interp(places, self.places, values, 0, 0).mean())
 
 
@@ -74,6 +76,7 @@ def _line(normal: Array, offset: float, surface: Surface, top: float) -> Line:
     support = np.where(seen[:, 7], 1, np.maximum(0.7 * seen.mean(1), 0.6 * seen[:, 6]))
     support = ndimage.grey_closing(support, 5 if np.median(wall.reach) < 0.2 else 9)
     divides = ndimage.binary_closing(np.pad(seen[:, 7] & (seen[:, 4:7].sum(1) > 1), 20), np.ones(17))[20:-20]
+    divides = ndimage.binary_opening(divides, np.ones(6))
     return Line(normal, offset, start + PIXEL * (np.arange(len(support)) + 0.5), support, 1.0 * divides)
 
 
@@ -85,7 +88,7 @@ def _lines(surface: Surface, top: float) -> list[Line]:
         if len(walls) < 15 or len(lines) == MOST_LINES:
             break
         flat, facing = walls.points[:, :2], unit(walls.normals[:, :2])
-        trials, voters = (thinned(np.arange(len(walls)), most).astype(int) for most in (150, 3000))
+        trials, voters = (np.arange(0, len(walls), 1 + len(walls) // most) for most in (200, 4000))
         offsets = facing[trials] @ flat[voters].T - (facing[trials] * flat[trials]).sum(1)[:, None]
         votes = (np.abs(offsets) < ON_WALL) & (np.abs(facing[trials] @ facing[voters].T) > 0.95)
         seed = trials[(votes @ walls.reach[voters].clip(0, 0.3)).argmax()]
@@ -109,7 +112,7 @@ def _lines(surface: Surface, top: float) -> list[Line]:
     return lines
 
 
-def _seen(surface: Surface) -> tuple[Array, Array]:
+def _seen(surface: Surface) -> tuple[Array, Mask]:
     """The centres of the plan's pixels, and which of them have floor, ceiling or furniture."""
     low = surface.points[:, :2].min(0) - 1
     shape = ((surface.points[:, :2].max(0) + 1 - low) / PIXEL).astype(int)
@@ -120,10 +123,12 @@ def _seen(surface: Surface) -> tuple[Array, Array]:
     ).ravel()
 
 
-def _cheapest_side(gains: Array, borders: dict[tuple[int, int], float]) -> Array:
+def _cheapest_side(gains: Array, borders: dict[tuple[int, int], float]) -> Indices:
     """Which cells are inside. Cell number len(gains) is the outside, and `borders` cost what they say where cut."""
     outside, source = len(gains), len(gains) + 1
-    links = [(source, cell, gain) if gain > 0 else (cell, outside, -gain) for cell, gain in enumerate(gains)]
+    links: list[tuple[float, ...]] = [
+        (source, cell, gain) if gain > 0 else (cell, outside, -gain) for cell, gain in enumerate(gains)
+    ]
     links += [(*pair[::way], cost) for pair, cost in borders.items() for way in (1, -1)]
     starts, ends, costs = np.array(links).T
     graph = sparse.csr_array(
@@ -154,7 +159,7 @@ def _tidied(ring: shapely.LinearRing, bare_length: Callable[[Array], float]) -> 
         corners[cut] += before[cut] * (after.conj() * np.roll(after, -1)).imag[cut] / turn[cut]
         corners = np.delete(corners, (cut + 1) % len(corners))
     corners = np.roll(corners, -int((corners.real + 1.01 * corners.imag).argmin()))
-    return xy(corners)
+    return np.asarray(xy(corners))
 
 
 @dataclass(frozen=True)
@@ -206,7 +211,7 @@ def room_plan(surface: Surface, top: float) -> Plan:
         ends, pair = np.reshape(side, (2, 2)), (owners[0], [*owners, len(cells)][1])
         borders[pair] = borders.get(pair, 0) + WALL_COST * float(np.linalg.norm(ends[1] - ends[0])) + bare_length(ends)
         divided = max((line.mean_between(line.divides, ends) for line in lines_through(ends)), default=0)
-        passages += [pair] * int(not divided or (1 - divided) * np.linalg.norm(ends[1] - ends[0]) > 1.2)
+        passages += [pair] * int(divided < 0.5 or (1 - divided) * np.linalg.norm(ends[1] - ends[0]) > 1.2)
     # A scan that lacks its walls is still of a room: boundary is made cheaper until something is inside.
     for cheapness in (1, 0.3, 0.1):
         inside = _cheapest_side(gains, {pair: cheapness * cost for pair, cost in borders.items()})
@@ -219,7 +224,7 @@ def room_plan(surface: Surface, top: float) -> Plan:
     room = max(shapely.get_parts(shapely.union_all(cells[largest])), key=lambda part: part.area)
     outline = _tidied(room.exterior, bare_length)
     outline = outline if Polygon(outline).is_valid else shapely.get_coordinates(room.exterior.simplify(0.02))[:-1]
-    pillars = [
+    pillars: list[Array] = [
         shapely.get_coordinates(hole.simplify(0.02))[:-1] for hole in room.interiors if Polygon(hole).area > 0.02
     ]
     unseen = sum(bare_length(np.array(ends)) for ends in zip(outline, np.roll(outline, -1, axis=0), strict=True))

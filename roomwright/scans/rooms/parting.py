@@ -24,14 +24,14 @@ def _chosen(links: Indices, odds: Array, counts: Array) -> Indices:
     np.maximum.at(best, links.ravel(), np.repeat(odds, 2))
     favoured = best[links] == odds[:, None]
     crumb = counts[links] < 0.15 * counts[links[:, ::-1]]
-    return links[favoured.all(1) | (favoured & crumb).any(1)]
+    return np.asarray(links[favoured.all(1) | (favoured & crumb).any(1)])
 
 
 def joinings(
     pieces: Pieces, judge: Judge, labels: Indices, stages: tuple[float, ...] = STAGES
 ) -> Iterator[tuple[Pieces, Indices]]:
     """The pieces, and each patch's piece, at the start and after every round. Different `labels` are never joined."""
-    owners = np.arange(len(pieces))
+    owners: Indices = np.arange(len(pieces))
     yield pieces, owners
     while len(pieces.links):
         odds = np.where(np.ptp(labels[pieces.links], axis=1) == 0, judge(pieces, owners), -np.inf)

@@ -125,7 +125,7 @@ class Pieces:
 
 def _soft(lengths: Array) -> Array:
     """Lengths on a scale that tells centimetres apart near zero and only metres far from it."""
-    return np.arcsinh(lengths / 0.04)
+    return np.asarray(np.arcsinh(lengths / 0.04))
 
 
 def _described(sums: Array, maxima: Array, cover: Array) -> Array:

@@ -10,8 +10,9 @@ from roomwright.scans.frame import Array
 from roomwright.scans.rooms.doors import doorways
 from roomwright.scans.rooms.grouping import Specimen, grouped
 from roomwright.scans.rooms.imported import imported_instances
+from roomwright.scans.rooms.patches import SPACING, solid_sample
 from roomwright.scans.rooms.shell import Shell
-from roomwright.scans.rooms.things import FEWEST_POINTS, described, halves, owners_of
+from roomwright.scans.rooms.things import FEWEST_POINTS, HEADROOM, described, halves, owners_of
 from roomwright.scans.rooms.voxels import Indices, members_of
 from roomwright.schemas.room import Door, Obstacle, Room
 from roomwright.schemas.scan import RoomScan
@@ -81,7 +82,15 @@ class Survey:
         return max(self.scan.last_number, int(self.owners.max(initial=0))) + 1
 
     def crop(self, low: Sequence[float], high: Sequence[float]) -> None:
-        inside = ((self.points >= low) & (self.points <= high)).all(1)
+        inside = np.asarray(((self.points >= low) & (self.points <= high)).all(1))
+        if high[2] == np.inf:  # lights and beams overhead are not meant
+            inside &= (self.owners > 0) | (
+                self.points[:, 2] < max(HEADROOM, self.points[inside & (self.owners > 0), 2].max(initial=0))
+            )
+        if inside.sum() >= FEWEST_POINTS:  # nor are stray points
+            inside[inside] = (self.owners[inside] > 0) | (
+                solid_sample(self.points[inside]).tree.query(self.points[inside])[0] < SPACING
+            )
         if inside.sum() < FEWEST_POINTS:
             raise Refusal(
                 f"crop: the box holds {inside.sum()} points that are not floor or wall; {FEWEST_POINTS} are needed."

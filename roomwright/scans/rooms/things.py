@@ -9,19 +9,14 @@ from roomwright.scans.frame import QUARTER, Array, bounds, facing_yaw, square_ya
 from roomwright.scans.rooms.network import CATEGORIES, packaged
 from roomwright.scans.rooms.parting import STAGES, by_network, joinings
 from roomwright.scans.rooms.patches import COUNT, SPACING, highest, patches_of, solid_sample
-from roomwright.scans.rooms.voxels import Indices, Surface, members_of
+from roomwright.scans.rooms.voxels import Indices, members_of
 from roomwright.schemas.scan import Instance
 from roomwright.schemas.scene import Pose
 
 FEWEST_POINTS = 50
 FEWEST_SAMPLES = {"standing": 70, "resting": 40, "hung": 400}  # 16 samples make a square decimetre
-STANDS_BELOW = 0.25
+STANDS_BELOW, HEADROOM = 0.25, 1.9
 HAS_A_BACK = ("chair", "armchair", "sofa", "bed")
-
-
-def _spread_to(points: Array, surface: Surface, values: Indices, reach: float) -> Indices:
-    """For each point the value of the nearest sample, or 0 if none is within reach."""
-    return np.append(values, 0)[surface.tree.query(points, distance_upper_bound=reach)[1]]
 
 
 def _is_furniture(own: Array, below: Array, ring: shapely.LinearRing, ceiling: float) -> bool:
@@ -32,7 +27,9 @@ def _is_furniture(own: Array, below: Array, ring: shapely.LinearRing, ceiling: f
     if bottom < STANDS_BELOW:
         return bool(len(own) >= FEWEST_SAMPLES["standing"] and top > 0.12)
     resting = len(below) > 0 and bottom - below[:, 2].max() < 0.15
-    return bool(top < ceiling - 0.15 and bottom < 1.9 and len(own) >= FEWEST_SAMPLES["resting" if resting else "hung"])
+    return bool(
+        top < ceiling - 0.15 and bottom < HEADROOM and len(own) >= FEWEST_SAMPLES["resting" if resting else "hung"]
+    )
 
 
 def owners_of(
@@ -56,7 +53,7 @@ def owners_of(
             near = np.array(surface.tree.query_ball_point(foot, 0.2), int)
             below = surface.points[near[(things[near] != number) & (surface.points[near, 2] < foot[2] + 0.03)]]
             kept[members] = number * _is_furniture(own, below, ring, ceiling)
-    return kept[nearest]
+    return np.asarray(kept[nearest])
 
 
 def halves(points: Array, outline: Array) -> Indices | None:
@@ -72,7 +69,7 @@ def halves(points: Array, outline: Array) -> Indices | None:
         return None
     things, largest = found
     cores = np.isin(things, largest)
-    return _spread_to(points, surface[cores], (things[cores] == largest[1]).astype(int), np.inf)
+    return np.asarray(things[cores][surface[cores].tree.query(points)[1]] == largest[1], int)
 
 
 def _category(points: Array, outline: Array) -> str:

@@ -86,13 +86,13 @@ def _contents(surface: Surface, stances: list[Stance], step: float) -> Mask:
     inside = np.all([surface.points @ stance.up > stance.floor + 1.5 * step for stance in stances], axis=0)
     for stance in stances:
         facing = np.flatnonzero(inside & (np.abs(surface.normals @ stance.up) > 0.95))
-        pairs = surface[facing].tree.query_pairs(2 * step, output_type="ndarray")
+        pairs = surface[facing].tree.query_pairs(2.5 * step, output_type="ndarray")
         planes = components(len(facing), pairs)
-        for plane in np.flatnonzero(np.bincount(planes) > 0.25 * STEPS_IN_HEIGHT**2):
+        for plane in np.flatnonzero(np.bincount(planes) > 2 * STEPS_IN_HEIGHT):
             own = facing[planes == plane]
             if any(np.ptp(surface.points[own] @ other.up) > 0.85 * other.height for other in stances):
                 inside[surface.tree.query(surface.points[own], 12)[1].ravel()] = False
-    return inside
+    return np.asarray(inside)
 
 
 def _merit(contents: Surface, stance: Stance, step: float) -> float:
@@ -192,7 +192,7 @@ def upright(points: Array, up: Array | None, scale: float | None) -> tuple[Level
     rotation = Rotation.align_vectors([AXES["z"]], [stood.apply(normal)])[0] * stood
     yaw = _wall_yaw(rotation.apply(surface.normals[surface.roughness < 0.2]))
     matrix = (Rotation.from_rotvec([0, 0, -yaw]) * rotation).as_matrix()
-    tilt = np.degrees(np.arccos(min(normal @ AXES[axis], 1)))
+    tilt = np.degrees(np.arccos(np.clip(normal @ AXES[axis], 0, 1)))
     notes = [f"{axis} is up"] * (up is None and axis != "z") + [f"levelled by {tilt:.0f} deg"] * int(tilt >= 1)
     notes += [f"read in {name}" for name, m in METRES.items() if scale is None and m == metres != 1]
     notes += [f"turned {-np.degrees(yaw):.0f} deg to square the walls"] * int(abs(yaw) > 0.02)

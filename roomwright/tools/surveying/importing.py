@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sized
 from dataclasses import asdict
 from itertools import count as count_from
 from pathlib import Path
@@ -86,7 +87,12 @@ def _reply(
     gone = {found.number for found in before.instances} - {found.number for found in scan.instances} if before else ()
     whole = not before and page == 1
     own_groups = [group for group in scan.groups if group[0].rpartition("_")[0] == scan.name]
-    counts = {"wall": room.outline, "open door": room.doors, "instance": scan.instances, "group": own_groups}
+    counts: dict[str, Sized] = {
+        "wall": room.outline,
+        "open door": room.doors,
+        "instance": scan.instances,
+        "group": own_groups,
+    }
     summary = (
         f"Scan {scan.name}: {Polygon(room.outline).area:.1f} m2, {room.height:.2f} m high, "
         + ", ".join(count(len(things), noun) for noun, things in counts.items())

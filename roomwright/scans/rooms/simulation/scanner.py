@@ -64,7 +64,7 @@ def scanned(
     """What `rays` sent in all directions meet first, with Gaussian `noise` in metres on each range."""
     rng, scene = np.random.default_rng(seed), EmbreeScene()
     building = _building(room)
-    meshes = [(building.vertices, building.faces)]
+    meshes: list[tuple[Array, NDArray[np.integer]]] = [(building.vertices, building.faces)]
     meshes += [(thing.motion(thing.piece.mesh.vertices), thing.piece.mesh.faces) for thing in room.things]
     for vertices, faces in meshes:
         TriangleMesh(scene, np.asarray(vertices, np.float32), np.asarray(faces, np.int32))
