@@ -106,7 +106,7 @@ def space_collider(
     return Collider(
         *(space.carrier, carrier, NOTHING, int(avoids), space.heights, space.size, space.centre, space.radius),
         *(None, demand, option, ignores, None, space.what),
-    )  # type: ignore[arg-type]
+    )
 
 
 class Colliders:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import shapely
-from shapely import Geometry
+from shapely.geometry.base import BaseGeometry
 
 from roomwright.geometry.polygons import points_of, polygons_of, rectangle
 from roomwright.layout.colliders import Layer
@@ -14,14 +14,15 @@ from roomwright.relations.demands import SIDES
 from roomwright.relations.fields import MOST_EXTENT
 
 
-def shape_of(verdict: Verdict, name: str) -> Geometry:
+def shape_of(verdict: Verdict, name: str) -> BaseGeometry:
     """The real footprint of an object, unit or obstacle; the line, area or point of anything else."""
     program = verdict.program
     parts, solid = set(program.family.objects_in(name)), Layer.SOLID | Layer.FLAT | Layer.OBSTACLE
     own = [n for n, record in enumerate(program.colliders.records) if record.owner in parts and record.layer & solid]
     if own:
-        return shapely.union_all(verdict.shapes[own])
-    return shapely.convex_hull(polygons_of(verdict.boxes.take([program.index[name]]))[0])
+        return shapely.union_all(list(verdict.shapes[own]))
+    shape: BaseGeometry = polygons_of(verdict.boxes.take([program.index[name]]))[0]
+    return shape.convex_hull
 
 
 def clear_around(verdict: Verdict, name: str) -> Iterator[tuple[str, float, str]]:

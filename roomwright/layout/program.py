@@ -79,7 +79,8 @@ class Program:
                 named = [*relation.sources, *relation.named.values()]
                 self.markers[relation.marker] = self.family.scope(named) if named and ANY_WALL not in named else None
             if relation.kind == "between":
-                self._add_span(between_name(*relation.named.values()), *relation.named.values(), trim=0)
+                one, two = relation.named.values()
+                self._add_span(between_name(one, two), one, two, trim=0)
             weight, share = WEIGHTS[relation.priority], (relation.share or "").lower()
             for demand in relation.demands(self.facts):
                 if demand.taste:

@@ -12,7 +12,7 @@ from roomwright.geometry.lengths import compass
 from roomwright.geometry.polygons import bounds_in, points_of, rectangle
 from roomwright.relations.demands import Fact, Facts
 from roomwright.relations.fields import MOST_EXTENT
-from roomwright.schemas.room import Door, Room, Window
+from roomwright.schemas.room import Door, Obstacle, Room, Window, Zone
 
 SNAP = 0.02
 DOOR_HEIGHT = 2.0
@@ -124,8 +124,8 @@ def free_runs(name: str, room: Room, facts: Facts) -> list[tuple[float, float]]:
     start, end = facts[name].outline
     along = (end - start) / abs(end - start)
     taken = []
-    for feature in (*room.doors, *room.obstacles):
-        fact = facts[feature.id]
+    for feature in [door.id for door in room.doors] + [obstacle.id for obstacle in room.obstacles]:
+        fact = facts[feature]
         points = fact.outline or [fact.centre + fact.heading * fact.size / 2 * sign for sign in (-1, 1)]
         local = [(point - start) / along for point in points]
         parallel = fact.role != "door" or abs(fact.heading - facts[name].heading) < 1e-6
@@ -171,14 +171,15 @@ def _snapped(opening: Opening, walls: Facts, faults: list[str]) -> Opening:
 def checked_room(room: Room) -> Room:
     """The room with its openings on their walls and its slopes' walls numbered, or a refusal."""
 
-    def tidy(records: Sequence[object]) -> list[object]:
-        return [r.model_copy(update={"outline": distinct_points(r.outline)}) for r in records]  # type: ignore[attr-defined]
+    def tidy(records: Sequence[Obstacle | Zone]) -> list[Obstacle | Zone]:
+        return [r.model_copy(update={"outline": distinct_points(r.outline)}) for r in records]
 
     changes = {"outline": distinct_points(room.outline), "obstacles": tidy(room.obstacles), "zones": tidy(room.zones)}
     room = room.model_copy(update=changes)
     refuse_if(outline_faults("outline", room.outline))
     floor, walls, faults = Polygon(room.outline), walls_of(room), list[str]()
-    for area in (*room.obstacles, *room.zones):
+    areas: list[Obstacle | Zone] = [*room.obstacles, *room.zones]
+    for area in areas:
         if bad := list(outline_faults(area.id, area.outline)):
             faults += bad
         elif (polygon := Polygon(area.outline)).intersection(floor).area < 1e-7:

@@ -33,6 +33,7 @@ class Verdict:
 
     def __init__(self, program: Program, boxes: Boxes | None = None) -> None:
         self.program = program
+        self.placed: Array
         self.boxes, self.placed = program.stored() if boxes is None else (boxes, np.ones(len(program.names), bool))
         self.shapes = self._shapes()
         clashes, demand = self._clashes(), program.colliders.demand
@@ -72,7 +73,7 @@ class Verdict:
         )
         one, two = np.concatenate([one, out]), np.concatenate([two, np.full(len(out), WALLS)])
         limit = np.minimum(AREA_TOLERANCE, 0.05 * np.minimum(area[one], area[two]))
-        areas = shapely.area(regions)
+        areas: Array = shapely.area(regions)
         real = np.flatnonzero(areas > np.where(colliders.demand[one] >= 0, 1e-7, limit))
         return [Clash(int(one[n]), int(two[n]), regions[n]) for n in real[np.argsort(-areas[real], kind="stable")]]
 
@@ -164,7 +165,7 @@ class Verdict:
         """R3L's %CR: the share of objects that overlap another, or an obstacle."""
         records = self.program.colliders.records
         solid = [clash for clash in self.clashes if records[clash.second].layer & (Layer.SOLID | Layer.OBSTACLE)]
-        return self._percent({records[n].owner for clash in solid for n in clash[:2]})  # type: ignore[index]
+        return self._percent({records[n].owner for clash in solid for n in clash[:2]})
 
     @property
     def outside_percent(self) -> float:

@@ -22,7 +22,13 @@ from roomwright.relations.demands import (
 from roomwright.relations.fields import Degrees, Length, Name, Offset
 from roomwright.relations.measures import Measure
 
-SIDES_OF = {"left_of": [-1], "right_of": [1], "beside": [-1, 1], "in_front_of": [1j], "behind": [-1j]}
+SIDES_OF: dict[str, list[complex]] = {
+    "left_of": [-1],
+    "right_of": [1],
+    "beside": [-1, 1],
+    "in_front_of": [1j],
+    "behind": [-1j],
+}
 
 
 def between_name(one: str, two: str) -> str:

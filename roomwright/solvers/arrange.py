@@ -21,7 +21,7 @@ from roomwright.solvers.search import Search
 from roomwright.solvers.spacing import spaced
 from roomwright.solvers.stage import Stage, tensor
 
-RESHAPINGS = 4
+RESHAPINGS = 6
 NEIGHBOURLY = 0.5
 WIDENINGS = 4
 ROUTES_WIDENED = 3

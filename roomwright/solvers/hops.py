@@ -154,6 +154,7 @@ class Hops:
             depth[curved] = torch.minimum(depth[curved], round_overlap(*pair)[0].clamp(min=0))
         # Between thin things the least depth soon stops growing, so their length in contact counts too.
         depth = depth * (0.4 + depths[2:].amax(0).clamp(max=1.5))
+        depth = depth * (stage.stubbornness[other] / stage.stubbornness[piece[entry]]).clamp(max=1)
         most = torch.minimum(stage.piece_weight[piece[entry]], stage.piece_weight[other])
         amount = torch.minimum(jobs.price[job[entry]] * depth, most * depth / (depth + 0.2))
         return cost.view(-1).index_add_(0, job[entry] * tries + one % tries, amount).view(self.shape)

@@ -30,7 +30,7 @@ def overlap_area(one: Boxes, two: Boxes) -> Tensor:
     stops = torch.stack([torch.zeros_like(edge.real), *crossings], 1).clamp(0, 1).sort(1).values
     points = (ring[:, None] + stops * edge[:, None]).flatten(0, 1)
     x, y = points.real.clamp(-half.real, half.real), points.imag.clamp(-half.imag, half.imag)
-    return (x * y.roll(-1, 0) - y * x.roll(-1, 0)).sum(0) / 2
+    return torch.sum(x * y.roll(-1, 0) - y * x.roll(-1, 0), 0) / 2
 
 
 def gated_diou(one: Boxes, two: Boxes) -> Tensor:

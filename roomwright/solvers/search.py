@@ -28,7 +28,8 @@ FINISH = [
     *[Firmness(1e8, 3e-4, 1e6)] * 12,
 ]
 
-INSISTING, GIVING, UNJAMMING = (120, 26), (10, 5), (30, 10)  # the most rounds, and the most without progress
+INSISTING, GIVING, UNJAMMING = (120, 22), (10, 5), (30, 10)  # the most rounds, and the most without progress
+RESTARTS = 1
 TASTE_PATIENCE, PREFERENCE_PATIENCE = 3, 7
 ONLY_TASTE = 0.07
 STUCK = 2  # rounds without progress, after which layouts stop breeding and explore
@@ -95,13 +96,19 @@ class Search:
                 self._improve(population, NUDGE, 2, 2)
         return population.best(1)
 
-    def _insisted(self, start: Poses) -> Population:
+    def _insisted(self, start: Poses, restarts: int) -> Population:
         population = self._judged(Strain(self.stage, start), False)
-        if float(population.standing(self.wanted)[0].max()) >= FAULTLESS:
-            population = self._judged(relax(self.stage, start, [*LITERAL[self.mover.warm :], *SOFT]), False)
-            hopeless = not self._is_sound(population) and self._is_hopeless(population.strain)
-            self._improve(population, SOFT, INSISTING[0], 2 if hopeless else INSISTING[1])
-        return population
+        if float(population.standing(self.wanted)[0].max()) < FAULTLESS:
+            return population
+        population = self._judged(relax(self.stage, start, [*LITERAL[self.mover.warm :], *SOFT]), False)
+        hopeless = not self._is_sound(population) and self._is_hopeless(population.strain)
+        self._improve(population, SOFT, INSISTING[0], 2 if hopeless else INSISTING[1])
+        if hopeless or not restarts or self._is_sound(population) or self.effort.expired:
+            return population
+        again = self._insisted(self.mover.start(), restarts - 1)
+        return min(
+            population, again, key=lambda one: (not self._is_sound(one), float(one.standing(self.wanted)[0].sum()))
+        )
 
     def _yielded(self, loose: Poses, start: Poses) -> Population:
         population = self._judged(relax(self.stage, loose, SQUEEZE), True)
@@ -120,7 +127,9 @@ class Search:
         """The best layouts found, best first."""
         if self.stage.frozen.all():
             return self.stage.home
-        population = self._insisted(start := self.mover.start())
+        population = self._insisted(
+            start := self.mover.start(), int(RESTARTS * self.effort.scale) * (not self.mover.warm)
+        )
         if not (self._is_sound(population) and self._is_sound(finished := self._finished(population, keep))):
             finished = self._finished(self._yielded(population.best(self.size), start), keep)
         if Strain(self.stage, finished.best(1), give=finished.strain.give).jammed().any():

@@ -21,6 +21,7 @@ from roomwright.solvers.pieces import Pieces
 
 ABSENT = -1
 MOST_DIRECTIONS = 3
+ROAMING = 0.25  # overlapping a thing that could stand anywhere is a small fault, since it is easily mended
 tensor = torch.as_tensor
 
 
@@ -168,6 +169,9 @@ class Stage:
         self.box = self._carried(carrier, box._replace(core=box.core + length))
         self.rounded = self._carried(carrier, rounded._replace(core=rounded.core + length))
         self.stretches = column(stretches) if stretches.any() else None
+        tied = self.roots[self.source.body[(self.target.body == 0) & (self.measure < Measure.TURN)]]
+        roams = ~torch.isin(self.roots, tied) & tensor(self.movable)
+        self.stubbornness = torch.where(roams, ROAMING, 1.0).double()[self.box.body]
         self.is_round = tensor(rounded.radius > 0)
         self.piece_region = column(self.region_of[carrier])
         self.piece_demand, self.piece_option = tensor(demand), tensor(colliders.option[collider])

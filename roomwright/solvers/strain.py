@@ -132,11 +132,11 @@ class Strain:
     def overlap(self, firm: bool) -> Tensor:
         """The cost of each contact between solid things."""
         depth = self.contacts.depth * (self.contacts.demand < 0)
-        return (
-            5 * severity(depth / self.give * SETTLED, 0.004) + 20 * depth
-            if firm
-            else 0.7 * (depth - SETTLED / 4).clamp(min=0)
-        )
+        if firm:
+            return 5 * severity(depth / self.give * SETTLED, 0.004) + 20 * depth
+        stubbornness = self.stage.stubbornness
+        weight = torch.minimum(stubbornness[self.contacts.first], stubbornness[self.contacts.second])
+        return 0.7 * weight * (depth - SETTLED / 4).clamp(min=0)
 
     def cost(self, firm: bool) -> tuple[Tensor, Tensor]:
         """[regions, layouts] of faults, and of what is only against taste or preference."""

@@ -1,10 +1,11 @@
 """The tool that reads a scene back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import Literal
 
 import shapely
+from shapely import MultiPolygon, Polygon
 
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.geometry.lengths import compass
@@ -102,7 +103,7 @@ def _free_space(verdict: Verdict) -> Iterator[str]:
     program = verdict.program
     free = Floor(program, verdict.shapes, verdict.placed).free
     yield f"{free.area:.1f} m2 of {program.floor.area:.1f} m2 is free"
-    if not free.is_empty:
+    if isinstance(free, Polygon | MultiPolygon) and not free.is_empty:
         radius = shapely.maximum_inscribed_circle(free, 0.002)
         x, y = radius.coords[0]
         yield f"the largest clear circle is {length(program, 2 * radius.length)} across, at ({x:.2f}, {y:.2f})"
@@ -149,7 +150,7 @@ def inspect_scene(
     names, verdict = Names(current), Verdict(Program(current))
     wanted = names.many("ids", ids or [], [*ANYTHING, *["relation"] * (show == "relations")])
     refuse_if(names.faults)
-    listings = {
+    listings: dict[str, Callable[[], Iterator[str]]] = {
         "poses": lambda: _poses(current, verdict, wanted),
         "relations": lambda: _relations(current, verdict, wanted),
         "faults": lambda: (finding.text for finding in findings_of(verdict)),

@@ -36,8 +36,8 @@ def wall_lines(room: Room) -> list[str]:
     """Each wall with its side, length, openings and free runs."""
     facts, walls = fixed_facts(room), walls_of(room)
     openings: dict[str, list[str]] = {name: [] for name in walls}
-    for opening in (*room.doors, *room.windows):
-        openings[nearest_wall(walls, facts[opening.id].centre)].append(opening.id)
+    for name in (name for name, fact in facts.items() if fact.role in ("door", "window")):
+        openings[nearest_wall(walls, facts[name].centre)].append(name)
     lines = []
     for name, wall in walls.items():
         runs = [format_length(high - low, room.display_units) for low, high in free_runs(name, room, facts)]
