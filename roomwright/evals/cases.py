@@ -28,9 +28,10 @@ GRACE = 5.0  # seconds for an agent to unwind once its time is up
 
 @dataclass(frozen=True)
 class Case:
-    """`name` is the agent's in the results."""
+    """`name` is the agent's in the results, and `identity` the option that it was given by."""
 
     name: str
+    identity: str
     agent: Agent
     task: Task
     ablations: tuple[str, ...] = ()
@@ -45,6 +46,7 @@ class Case:
             "room_type": self.task.file.room_type,
             "difficulty": self.task.file.difficulty,
             "ablations": list(self.ablations),
+            "agent_fingerprint": fingerprint(self.identity),
             "task_fingerprint": self.task.fingerprint,
             "fingerprint": fingerprint(self.task.fingerprint, self.agent, self.ablations),
         }

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from mcp import Client
@@ -25,11 +25,14 @@ CHARACTERS_PER_TOKEN, TOKENS_PER_PICTURE = 2, 5_000
 
 @dataclass(frozen=True)
 class Claude:
-    """`budget` is in tokens of every kind, over the whole conversation."""
+    """`budget` is in tokens of every kind, over the whole conversation.
+
+    The limits are left out of `repr`, and so of a case's fingerprint: raising one must not redo the finished cases.
+    """
 
     model: str = MODEL
-    budget: int = 1_500_000
-    turns: int = 50
+    budget: int = field(default=1_500_000, repr=False)
+    turns: int = field(default=50, repr=False)
 
     async def run(self, prompt: str, client: Client, tokens: Tokens, say: Callable[[str], None]) -> None:
         """Returns once Claude ends its turn, and otherwise raises `Stopped`."""

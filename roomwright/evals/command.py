@@ -56,9 +56,9 @@ def _eval(options: Options) -> None:
     run = Run(options.out, load_tasks(options.tasks or [SUITE], options.only))
     ablations = tuple(name for name in ABLATIONS if name in options.ablations)
     cases = [
-        Case("+".join([entrant.name, *ablations]), entrant.for_task(task), task, ablations, options.timeout)
+        Case("+".join([name, *ablations]), identity, for_task(task), task, ablations, options.timeout)
         for task in run.tasks
-        for entrant in field
+        for name, identity, for_task in field
     ]
     with workers_on(options.ray, options.workers) as workers:
         run.folder.mkdir(parents=True, exist_ok=True)

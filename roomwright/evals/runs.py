@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
+from roomwright.errors import refuse_if
 from roomwright.evals.cases import Case, failed, run_case
 from roomwright.evals.judge import Entry, Hearing, hear
 from roomwright.evals.storage import Line, append_lines, read_lines
@@ -45,7 +46,14 @@ class Run:
 
     def attempt(self, cases: Sequence[Case], workers: Workers, retry_failed: bool = False) -> None:
         """Runs the cases that have no result yet."""
-        kept = (line for line in self.results() if not (retry_failed and line["error"]))
+        results = self.results()
+        known = {line["agent"].lower(): line["agent_fingerprint"] for line in results}
+        refuse_if(
+            f"--agent: {self.folder} holds the results of another agent called {case.name}. Write NAME= before this one."
+            for case in cases
+            if known.get(case.name.lower()) not in (None, case.heading["agent_fingerprint"])
+        )
+        kept = (line for line in results if not (retry_failed and line["error"]))
         done = {(line["agent"], line["fingerprint"]) for line in kept}
         left = [case for case in cases if (case.name, case.heading["fingerprint"]) not in done]
         if len(left) < len(cases):

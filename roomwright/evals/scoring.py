@@ -89,9 +89,12 @@ def _percent(part: float, whole: float) -> float | None:
 
 
 def measures(task: Task, scene: Scene) -> dict[str, Any]:
-    """Of a scene from `as_judged`. An object that is missing counts against everything that it should have met."""
+    """Of a scene from `as_judged`. An object that is missing, or stands outside, meets no expectation."""
     verdict = Verdict(program := Program(scene))
     records, placed, groups = program.colliders.records, footprints(verdict), task.groups
+    for name in program.objects:
+        if not shapely.intersects_xy(program.floor, placed[name].centre.real, placed[name].centre.imag):
+            del placed[name]
     in_use = {demand.source for _, demand in use_spaces(task.scene, facts_of(task.scene))}
     unused = sum(item.left_out and item.id in in_use for item in scene.objects)
     blocked = {records[clash.second].owner for clash in verdict.clashes if records[clash.second].layer & Layer.DOOR}

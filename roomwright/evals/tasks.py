@@ -69,6 +69,7 @@ class Task:
             [
                 f'Lay out the scene "{self.id}". Its room and objects exist already: place every object, and do not '
                 "change the room or any size. Nobody can answer questions. The scene is judged as you leave it.",
+                "Left, right, front and back are each thing's own; wall_1, wall_2... follow the room's outline.",
                 f"\n{self.file.instruction}\n\nThe room: {json.dumps(self.file.room)}",
                 "\nThe objects, with [width, depth, height] in metres:",
                 *lines,

@@ -18,6 +18,7 @@ from roomwright.evals.extras import require
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 ATTEMPTS = 3
+MOST_PER_CORE = 8  # an agent mostly waits for its model
 
 
 class Failure(NamedTuple):
@@ -47,7 +48,8 @@ class Workers(Protocol):
 
 
 def _work(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    # The parent decides what Ctrl-C means. SIG_IGN would be inherited by a command agent, which would run on.
+    signal.signal(signal.SIGINT, lambda *_: None)
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     with suppress(EOFError, ConnectionError):
         while True:
@@ -152,6 +154,8 @@ def usable_cores() -> int:
 def workers_on(address: str | None, count: int | None, device: str = "auto") -> Iterator[Workers]:
     """The Ray cluster at `address`, or else local processes: one a core unless `count` says otherwise."""
     if address is None:
+        if (count or 0) > (most := MOST_PER_CORE * usable_cores()):
+            raise Refusal(f"--workers: each is a process, and the limit on this machine is {most}. --ray goes further.")
         processes = Processes(count or usable_cores())
         try:
             yield processes

@@ -38,7 +38,8 @@ def ray_cluster():
             try:
                 printed = ""
                 while "Ray runtime started" not in printed:
-                    assert (line := head.stdout.readline()), printed
+                    line = head.stdout.readline()
+                    assert line, printed
                     printed += line
                 yield f"127.0.0.1:{port}", environment
             finally:

@@ -1,6 +1,7 @@
 import base64
 import json
 import shlex
+import signal
 import sys
 from pathlib import Path
 from typing import get_args
@@ -97,6 +98,21 @@ def test_any_stop_is_explained_and_the_scene_is_kept(api, roomwright, monkeypatc
     assert transcript()["stop"] == ending.split()[0]
     assert [call["tool"] for call in transcript()["calls"]] == ["create_scene"]  # a cut-off call is not made
     assert json.loads(Path("design-1/scene.json").read_text())["room"]["outline"][2] == [4, 3]
+
+
+def test_ctrl_c_keeps_the_scene(api, roomwright, monkeypatch):
+    def interrupt(request):
+        signal.raise_signal(signal.SIGINT)
+        return reply(ADD)
+
+    monkeypatch.setattr(design, "VIEWS", {})
+    api.answers = [reply(CREATE), interrupt]
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    try:
+        assert roomwright("design", "a study")[0] == "130"
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert transcript()["stop"] == "interrupted" and Path("design-1/scene.json").exists()
 
 
 def test_a_rate_limit_that_passes_is_waited_out(api, roomwright):

@@ -80,6 +80,7 @@ def test_a_run_resumes_and_redoes_only_what_changed(roomwright, quick_pictures):
     assert (summary["good"]["collision_percent"], summary["bad"]["collision_percent"]) == (0, 66.7)
     assert summary["bad"]["error_by_hop"] == {"1": {"percent": 50, "checks": 2}, "2": {"percent": 0, "checks": 1}}
 
+    assert "another agent called good" in roomwright(*EVAL, "--agent", "good=recording:bad")[0]
     save("bad/study.json", GOOD)
     assert "[1/1] bad study: 3 of 3" in roomwright(*both)[1]
     save("tasks/study.json", STUDY | {"expect": STUDY["expect"][:1]})
@@ -144,7 +145,8 @@ import json, subprocess, sys
 
 server = json.load(open(sys.argv[1]))["mcpServers"]["roomwright"]
 assert sys.stdin.read() == sys.argv[2] and "$(touch x) {{config}}" in sys.argv[2]
-process = subprocess.Popen([server["command"], *server["args"]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+process = subprocess.Popen([server["command"], *server["args"]], **pipes)
 
 def send(**message):
     print(json.dumps({{"jsonrpc": "2.0", **message}}), file=process.stdin, flush=True)
@@ -195,6 +197,8 @@ def test_an_ablation_takes_its_tools_from_claude(api, roomwright, quick_pictures
     assert made["refused"] == ("create_unit" in gone) and "local_map" not in made["reply"]
     assert drawn["refused"] == checked["refused"] == ("check_collisions" in gone)
     assert sum(results()[f"me+{switch}"]["tokens"].values()) == 2 * 3170
+    roomwright(*EVAL, "--agent", "me=claude:claude-test", f"--{switch}", "--turns", 99)
+    assert len(api.requests) == 2  # a higher limit does not redo what is finished
 
 
 def test_literal_scoring_shows_the_clash_that_the_solver_hides(roomwright, quick_pictures):

@@ -63,6 +63,7 @@ def moved(*changes):
 SPOILS = {
     "into another": (moved({"id": "plant", "x": 3.7, "y": 0.3}), {"collision", "expectations"}),
     "through a wall": (moved({"id": "plant", "x": 5.9, "y": 0.3}), {"outside"}),
+    "out of the room": (moved({"id": "plant", "x": 6.3, "y": 0.3}), {"outside", "expectations"}),
     "into the doorway": (moved({"id": "plant", "x": 0.8, "y": 0.3}), {"doors_clear", "reachable", "expectations"}),
     "turned round": (moved({"id": "sideboard", "yaw": 180}), {"reachable", "expectations"}),
     "to the wrong corner": (moved({"id": "plant", "x": 5.7, "y": 5.3}), {"expectations"}),
@@ -144,7 +145,7 @@ def test_an_empty_room_is_not_free_of_collisions_but_unmeasured(study):
     assert found["placed_percent"] == found["reachable_percent"] == found["expectations_percent"] == 0
 
 
-# The desk stands on the north wall facing south, so its left is east. The chair is before it, and the shelf in the west.
+# The desk stands on the north wall facing south, so its left is east. The shelf is in the west.
 EXPECTATIONS = [
     ("desk against north", "desk against south"),
     ("shelf against", "chair against"),
@@ -170,12 +171,8 @@ EXPECTATIONS = [
 def expectation(text):
     subject, kind, *rest = text.split()
     fields = {name: json.loads(value) for name, _, value in (word.partition("=") for word in rest if "=" in word)}
-    return {
-        "subject": subject.split(","),
-        "kind": kind,
-        **{"target": w.split(",") for w in rest if "=" not in w},
-        **fields,
-    }
+    targets = [name for word in rest if "=" not in word for name in word.split(",")]
+    return {"subject": subject.split(","), "kind": kind, "target": targets, **fields}
 
 
 def test_each_kind_of_expectation_tells_right_from_wrong():
