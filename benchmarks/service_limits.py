@@ -106,7 +106,7 @@ def scan_bytes(workspace, past):
 # Each with the figure that its refusal must name.
 LIMITS = {
     **{objects: "5,000", relations: "20,000", outline_points: "500", size: "1000", outline_extent: "1000 m"},
-    **{time_limit: "600", instances: "64", scan_points: "50", scan_bytes: "2 GB"},
+    **{time_limit: "600", instances: "64", scan_points: "50,000,000", scan_bytes: "2,000,000,000"},
 }
 
 

@@ -1,6 +1,7 @@
 """The `roomwright` command. Each subcommand imports what it needs when it runs."""
 
 import argparse
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -95,6 +96,12 @@ def _token(options: Options) -> None:
         print(Tokens(options.file).issue(options.name))
 
 
+def _device(text: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", text):
+        raise argparse.ArgumentTypeError("it is auto, cpu, cuda or cuda:N")
+    return text
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="roomwright", description="Exact spatial tools for LLM agents.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -119,7 +126,7 @@ def _parser() -> argparse.ArgumentParser:
                 metavar="FOLDER",
                 help="a folder that tools may read and write; repeatable",
             )
-            subparser.add_argument("--device", default="auto", help="auto (default), cpu or cuda")
+            subparser.add_argument("--device", type=_device, default="auto", help="auto (default), cpu or cuda")
             subparser.add_argument(
                 "--checkpoint", type=Path, help="reconstruction weights to use, not the packaged ones"
             )

@@ -102,5 +102,6 @@ class Workspace:
         # Shells, git and editors run what they find in hidden files.
         if any(part.startswith(".") for part in resolved.relative_to(root).parts):
             raise Refusal(f"path: {resolved} is hidden. Choose a file and folders whose names do not start with a dot.")
+        self.progress(0.0, "writing")  # a call that was cancelled stops here
         resolved.parent.mkdir(parents=True, exist_ok=True)
         return resolved

@@ -10,6 +10,7 @@ import anyio
 import pytest
 
 from roomwright.errors import Refusal
+from roomwright.formats import scene_json
 from roomwright.server import calls
 from roomwright.tools import editing, jobs, pictures
 from roomwright.tools.turns import Turns
@@ -64,22 +65,29 @@ def test_an_edit_answers_during_a_solve(client, workspace, ended):
     assert [ended.get(timeout=PATIENCE) for _ in range(2)] == ["add_objects", "optimize_layout"]
 
 
-def test_an_edit_that_is_cancelled_halfway_stores_nothing(each_client, workspace, ended, monkeypatch):
-    halfway, check = threading.Event(), editing.checked_scene
+@pytest.mark.parametrize(
+    ("tool", "arguments", "step"),
+    [("add_objects", STOOL, (editing, "checked_scene")), ("export_scene", {"scene": "room"}, (scene_json, "write"))],
+)
+def test_a_call_that_is_cancelled_halfway_stores_nothing(
+    each_client, workspace, ended, monkeypatch, tool, arguments, step
+):
+    halfway, real = threading.Event(), getattr(*step)
 
-    def until_cancelled(scene):
+    def until_cancelled(*arguments):
         halfway.set()
         with suppress(BaseException):
             for _ in range(100 * PATIENCE):
                 anyio.from_thread.check_cancelled()
                 time.sleep(0.01)
-        return check(scene)
+        return real(*arguments)
 
-    monkeypatch.setattr(editing, "checked_scene", until_cancelled)
-    adding = each_client.start("add_objects", STOOL)
+    monkeypatch.setattr(*step, until_cancelled)
+    calling = each_client.start(tool, arguments)
     assert halfway.wait(PATIENCE)
-    adding.cancel()
+    calling.cancel()
     ended.get(timeout=PATIENCE)
+    assert not workspace.exports.exists()
     assert workspace.store.heads() == {"room": 2}
 
 
