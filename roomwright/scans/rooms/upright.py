@@ -18,8 +18,9 @@ AXES = {"z": (0, 0, 1), "y": (0, 1, 0), "-y": (0, -1, 0), "-z": (0, 0, -1), "x":
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 # The heights of a scan, in its own numbers, that only one unit explains.
 TELLING_HEIGHTS = {"m": (1.0, 6.5), "cm": (200, 450), "mm": (1800, 20_000)}
-LOWEST, HIGHEST, WIDEST = 0.4, 30.0, 200.0
+LOWEST, HIGHEST, WIDEST = 0.8, 30.0, 200.0
 MOST_LEAN = np.radians(25)  # between a stated up and the floor's normal
+NOT_A_ROOM = "A scan of one object, and not of a room, goes to reconstruct_group."
 
 
 @dataclass(frozen=True)
@@ -117,10 +118,7 @@ def _chosen_stance(surface: Surface, step: float, up: Array | None) -> Stance:
     if up is not None:
         stances = [stance for stance in stances if stance.up @ up > np.cos(MOST_LEAN)]
     if not stances:
-        raise Refusal(
-            "path: the scan shows no flat floor" + " that way up" * (up is not None) + ". Is it of a room? A scan of "
-            "one object goes to reconstruct_group."
-        )
+        raise Refusal(f"path: the scan shows no flat floor{' that way up' * (up is not None)}. {NOT_A_ROOM}")
     if up is not None:
         return max(stances, key=lambda stance: stance.up @ up)
     contents, narrowest = surface[_contents(surface, stances, step)], min(stance.height for stance in stances)
@@ -136,7 +134,8 @@ def _chosen_stance(surface: Surface, step: float, up: Array | None) -> Stance:
     if best.merit > 0.55 and all(best.merit > 1.5 * other.merit for other in others):
         return best
     likely = sorted(stances, key=lambda stance: (-round(stance.merit, 1), stance.height))[:2]
-    raise Refusal(f"Which way is up? The scan does not settle it. Pass {' or '.join(_spoken(s.up) for s in likely)}.")
+    options = " or ".join(_spoken(stance.up) for stance in likely)
+    raise Refusal(f"Which way is up? The scan does not settle it. The likeliest are {options}. {NOT_A_ROOM}")
 
 
 def _scale(height: float, stated: float | None) -> float:
@@ -150,11 +149,9 @@ def _scale(height: float, stated: float | None) -> float:
     for name, (low, high) in TELLING_HEIGHTS.items():
         if low <= height <= high:
             return METRES[name]
-    options = [f"{name!r} makes that {height * m:.1f} m" for name, m in METRES.items() if 0.6 < height * m < HIGHEST]
-    raise Refusal(
-        f"What unit is the scan in? It is {height:.4g} units high" + "".join(f"; {option}" for option in options) + ". "
-        "Pass units, or scale (metres in one unit). A scan of one object goes to reconstruct_group."
-    )
+    options = [f"{name!r} makes that {height * m:.1f} m" for name, m in METRES.items() if LOWEST < height * m < HIGHEST]
+    facts = "; ".join([f"It is {height:.4g} units high", *options])
+    raise Refusal(f"What unit is the scan in? {facts}. Pass units, or scale (metres in one unit). {NOT_A_ROOM}")
 
 
 def _floor_plane(surface: Surface, stance: Stance, step: float) -> tuple[Array, float]:
