@@ -15,7 +15,8 @@ STYLE = """
 body{font:15px/1.45 system-ui,sans-serif;color:#222;background:#fff;max-width:1320px;margin:2em auto;padding:0 1em}
 h2{margin-top:2em}h3{margin:2em 0 .3em}h4{margin:0}p{max-width:62em}.note{color:#666}.bad{color:#b3261e}
 .wide{overflow-x:auto}table{border-collapse:collapse;font-variant-numeric:tabular-nums}
-td,th{padding:.3em .6em;white-space:nowrap;text-align:right;border-bottom:1px solid #ddd}td:first-child,th:first-child{text-align:left}
+td,th{padding:.3em .6em;white-space:nowrap;text-align:right;border-bottom:1px solid #ddd}
+td:first-child,th:first-child{text-align:left}
 .cards{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,var(--least,400px)),1fr));gap:1.5em}
 .cases{--least:600px}article{border:1px solid #ddd;border-radius:6px;padding:.8em;overflow-wrap:anywhere}
 article img{width:50%;vertical-align:top}article p,article ul{margin:.3em 0;font-size:14px}

@@ -49,7 +49,7 @@ class Run:
         results = self.results()
         known = {line["agent"].lower(): line["agent_fingerprint"] for line in results}
         refuse_if(
-            f"--agent: {self.folder} holds the results of another agent called {case.name}. Write NAME= before this one."
+            f"--agent: {self.folder} has results of another agent called {case.name}. Write NAME= before this one."
             for case in cases
             if known.get(case.name.lower()) not in (None, case.heading["agent_fingerprint"])
         )
