@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from roomwright.commands.calls import steps_in
@@ -25,11 +25,11 @@ from tests.evals.ray_cluster import ray_cluster
 FLAT = Path(__file__).parent.parent / "examples" / "studio_flat.json"
 
 
-def timed(*words: object, environment: Mapping[str, str] | None = None) -> float:
+def timed(*words: object, inside: Sequence[str] = ()) -> float:
     """Wall-clock seconds of a command, its start included."""
     began = time.monotonic()
-    command = [sys.executable, "-m", "roomwright", *map(str, words)]
-    subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL)
+    command = [*inside, sys.executable, "-m", "roomwright", *map(str, words)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return time.monotonic() - began
 
 
@@ -80,11 +80,11 @@ def formats(folder: Path, options: argparse.Namespace) -> None:
 
 def ray(folder: Path, options: argparse.Namespace) -> None:
     jobs = {"results.jsonl": ["eval"], "index.jsonl": ["generate", FLAT, "-n", 150]}
-    with ray_cluster() as (address, environment):
+    with ray_cluster() as (address, inside):
         for file, words in jobs.items():
             local, remote = folder / f"local-{words[0]}", folder / f"ray-{words[0]}"
             here = timed(*words, "--out", local, "--workers", 2)
-            there = timed(*words, "--out", remote, "--ray", address, environment=environment)
+            there = timed(*words, "--out", remote, "--ray", address, inside=inside)
             one, two = (sorted(str(line | {"seconds": 0}) for line in read_lines(f / file)) for f in (local, remote))
             print(f"{words[0]}: {here:.1f} s locally, {there:.1f} s on Ray; {len(two)} results, equal: {one == two}")
 

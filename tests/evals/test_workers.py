@@ -5,6 +5,8 @@ import sys
 from itertools import count, islice
 from pathlib import Path
 
+import pytest
+
 from roomwright.evals.workers import DIED, Failure, workers_on
 from tests.evals import jobs
 from tests.evals.ray_cluster import ray_cluster
@@ -37,14 +39,15 @@ def results(folder):
     return {line["task"]: line | {"seconds": None} for line in lines_of(f"{folder}/results.jsonl")}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the cluster is kept in a network namespace")
 def test_ray_gives_the_local_results_though_a_worker_is_killed(with_workers):
     for width, name in enumerate("abc", 4):
         save(f"tasks/{name}.json", STUDY | {"room": STUDY["room"] | {"size": [width, 3]}})
     Path("mine.py").write_text(AGENT)
     command = ["eval", "--tasks", "tasks", "--agent", "python:mine.py:agent"]
-    with ray_cluster() as (address, environment):
-        on_ray = [sys.executable, "-m", "roomwright", *command, "--out", "ray", "--ray", address]
-        subprocess.run(on_ray, env=environment, check=True, timeout=900)
+    with ray_cluster() as (address, inside):
+        on_ray = [*inside, sys.executable, "-m", "roomwright", *command, "--out", "ray", "--ray", address]
+        subprocess.run(on_ray, check=True, timeout=900)
     assert Path("died").exists() and len(list(Path().glob("worker-*"))) >= 2
 
     assert with_workers(*command, "--out", "local", "--workers", 1)[0] is None
