@@ -15,11 +15,13 @@ from roomwright.scans.frame import FALLOFF, Array, turn
 MOST_FACES = 50_000
 # Lengths here are shares of the object's size.
 FINEST_VOXEL = 1 / 96
-SHARPEN_RADIUS, SHARPEN_GAIN, LEVEL = 0.035, 1.2, 0.0
+SHARPEN_RADIUS, SHARPEN_GAIN = 0.022, 1.1
 BEND_RADIUS, MOST_BEND = 0.035, 0.02
-WALL_VOXELS = 1.5
-KN, PATCH, CLEAR, MISS, NIT, VIT, NSIG, TAU = 10, 0.85, 1, 0, 8, 10, 0.4, 3
-BACK = 1
+WALL_VOXELS, PATCH_VOXELS = 1.3, 0.85
+WALL_NEIGHBOURS = 10
+EVENING_ROUNDS, NORMAL_ROUNDS, VERTEX_ROUNDS = 3, 8, 10
+# Normals further apart than about this many radians lie on either side of a crease.
+CREASE = 0.4
 
 Faces = NDArray[np.integer]
 
@@ -45,7 +47,7 @@ def sharpened(field: Field) -> Field:
     blurred = ndimage.gaussian_filter(
         field.distances, SHARPEN_RADIUS * size / field.spacing, mode="nearest", truncate=3
     )
-    return replace(field, distances=field.distances - SHARPEN_GAIN * (blurred - field.distances) - LEVEL * size)
+    return replace(field, distances=field.distances - SHARPEN_GAIN * (blurred - field.distances))
 
 
 def _bent(field: Field, cloud: Cloud) -> Field:
@@ -65,13 +67,13 @@ def _bent(field: Field, cloud: Cloud) -> Field:
     return replace(field, distances=field.distances - total / (weight + 0.15 * weight.ravel()[cells].mean() + 1e-9))
 
 
-def _with_walls(volume: Array, grid: _Grid, cloud: Cloud, missed: Array) -> Array:
-    """Around the `missed` points, puts a thin wall just behind the measured surface and clears the space before it."""
+def _with_walls(volume: Array, grid: _Grid, cloud: Cloud) -> Array:
+    """Puts a thin wall just behind the measured surface and clears the space before it."""
     marked = np.zeros(grid.shape, bool)
-    marked[grid.cells(missed)] = True
+    marked[grid.cells(cloud.points)] = True
     cells = np.argwhere(ndimage.maximum_filter(marked, 5))
     nodes = grid.origin + cells * grid.step
-    distances, nearest = cloud.tree.query(nodes, KN, eps=0.5)
+    distances, nearest = cloud.tree.query(nodes, WALL_NEIGHBOURS, eps=0.5)
     normals = cloud.normals[nearest]
     weights = 1.05 - (distances / distances[:, -1:]) ** 2
     weights /= weights.sum(1, keepdims=True)
@@ -82,11 +84,11 @@ def _with_walls(volume: Array, grid: _Grid, cloud: Cloud, missed: Array) -> Arra
     sidedness = signed.sum(1)
     height = dot(offsets, normals)
     aside = np.sqrt((dot(offsets, offsets) - height**2).clip(0))
-    guessed, wall, patch = volume[tuple(cells.T)], WALL_VOXELS * grid.step, PATCH * grid.step
+    guessed, wall, patch = volume[tuple(cells.T)], WALL_VOXELS * grid.step, PATCH_VOXELS * grid.step
     over = (1.5 - aside / patch).clip(0, 1) * (2 - np.abs(height) / (1.5 * grid.step)).clip(0, 1)
-    cleared = guessed + CLEAR * sidedness.clip(0) ** 2 * over * (height - guessed).clip(0)
+    cleared = guessed + sidedness.clip(0) ** 2 * over * (height - guessed).clip(0)
     volume[tuple(cells.T)] = np.minimum(
-        cleared, np.maximum(np.abs(height + BACK * sidedness * wall / 2) - wall / 2, aside - patch)
+        cleared, np.maximum(np.abs(height + sidedness * wall / 2) - wall / 2, aside - patch)
     )
     return volume
 
@@ -127,15 +129,15 @@ def _smoothed(vertices: Array, faces: Faces, edges: sparse.csr_array) -> Array:
     point nearly the same way, and the vertices are moved to suit the new normals.
     """
     degrees = edges.sum(1)[:, None]
-    for rate in (0.6, -0.63) * TAU:
+    for rate in (0.6, -0.63) * EVENING_ROUNDS:
         vertices = vertices + rate * (edges @ vertices / degrees - vertices)
     first, second = edges.nonzero()
     normals = vertex_normals(vertices, faces).astype(np.float32)
-    for _ in range(NIT):
-        alike = np.exp((dot(normals[first], normals[second]) - 1) / NSIG**2)
+    for _ in range(NORMAL_ROUNDS):
+        alike = np.exp((dot(normals[first], normals[second]) - 1) / CREASE**2)
         normals = unit(normals + sparse.csr_array((alike, edges.indices, edges.indptr), edges.shape) @ normals)
     between = unit(normals[first] + normals[second])
-    for _ in range(VIT):
+    for _ in range(VERTEX_ROUNDS):
         gaps = dot(vertices[second] - vertices[first], between)
         vertices = vertices + np.bincount(first, gaps)[:, None] / degrees * 0.8 * normals
     return vertices
@@ -158,7 +160,7 @@ def _volume(field: Field, cloud: Cloud, step: float) -> tuple[_Grid, Array]:
     volume = ndimage.affine_transform(
         field.distances, np.diag(step / field.spacing), first, grid.shape, order=1, cval=far
     )
-    volume = _with_walls(volume, grid, cloud, cloud.points[np.abs(field.at(cloud.points)) > MISS * field.frame.size])
+    volume = _with_walls(volume, grid, cloud)
     volume = np.maximum(volume, -(origin[2] + step * np.arange(grid.shape[2])))
     volume = _in_one_piece(np.pad(volume[1:-1, 1:-1, 1:-1], 1, constant_values=far), grid, cloud)
     # A value at zero would put several vertices in one place, and readers that merge them would open the mesh.
