@@ -34,13 +34,13 @@ def own_bias(config: ModelConfig, conditions: int) -> Tensor:
 
 def group_bias(config: ModelConfig, group: int) -> Tensor:
     """[1, heads, n, n] over the latents of a group's instances, one after another."""
-    same = torch.block_diag(*[torch.ones(config.tokens, config.tokens)] * group)
+    same = torch.kron(torch.eye(group), torch.ones(config.tokens, config.tokens))
     bias = _distance_bias(config, GROUP_FOCUS).repeat(1, group, group)
     return (bias - same * _per_head(GROUP_SELF_PENALTY, config))[None]
 
 
 def attend(qkv: Tensor, heads: int, bias: Tensor) -> Tensor:
-    query, key, value = qkv.unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4).unbind()
+    query, key, value = torch.unflatten(qkv, -1, (3, heads, -1)).permute(2, 0, 3, 1, 4).unbind()
     bias = bias.to(query.dtype)
     if qkv.is_cuda or query.dtype == torch.float32:
         return functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2)

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
+# A close-up is PATCHES x PATCHES tokens of DINOv2's, and the object's outline in it is OUTLINE_SIDE pixels a side.
+PATCHES, OUTLINE_SIDE = 10, 70
+IMAGE_WIDTH, TEXT_WIDTH = 384, 512
+
 
 @dataclass(frozen=True)
 class ModelConfig:
     """A shape is `cells`³ tokens anchored in space, each standing for `patch`³ samples of a distance field.
 
     `coupling` says whether every other single-stream block is replaced by a coupled fusion block, or one is inserted
-    after each. `heads` is a multiple of 4 and `patch` of 2.
+    after each. `heads` is a multiple of 4 and `patch` of 2. With `conditions` it also takes images and text.
     """
 
     cells: int = 6
@@ -28,6 +32,7 @@ class ModelConfig:
     dual_blocks: int = 1
     single_blocks: int = 5
     coupling: Literal["replace", "insert"] = "replace"
+    conditions: bool = False
 
     @property
     def tokens(self) -> int:

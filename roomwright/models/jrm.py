@@ -5,8 +5,10 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 
+from roomwright.models.adapter import Adapter, Steer
 from roomwright.models.blocks import CoupledFusionBlock, DualStreamBlock, SingleStreamBlock, group_bias, own_bias
 from roomwright.models.config import ModelConfig
+from roomwright.models.cues import Cues
 from roomwright.models.points import Observations, PointEncoder
 from roomwright.models.vae import ShapeVAE
 
@@ -33,7 +35,14 @@ class Denoiser(nn.Module):
         self.blocks = nn.ModuleList(kind(config) for kind in [*[DualStreamBlock] * config.dual_blocks, *kinds])
         self.leave = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, config.latent))
 
-    def forward(self, noisy: Tensor, time: Tensor, observations: Observations, group: int) -> Tensor:
+    def forward(
+        self,
+        noisy: Tensor,
+        time: Tensor,
+        observations: Observations,
+        group: int,
+        steer: Steer = lambda _, latents: latents,
+    ) -> Tensor:
         """The clean latents of each instance. Every `group` instances in a row are coupled; `time` 1 is pure noise."""
         anchored, conditions = self.points(observations)
         phases = time[:, None] * time.new_tensor([1.5, 3, 6, 12])
@@ -44,10 +53,10 @@ class Denoiser(nn.Module):
         # Under mixed precision the tokens stay in the lower one, which halves the memory that each block moves.
         latents, conditions = (entered + anchored + self.places).to(entered.dtype), conditions.to(entered.dtype)
         own, shared = _biases(self.config, conditions.shape[1], group, noisy.device)
-        for block in self.blocks:
+        for depth, block in enumerate(self.blocks):
             bias = shared if isinstance(block, CoupledFusionBlock) else own
-            latents, conditions = block(latents, conditions, style, bias)
-        clean: Tensor = self.leave(latents)
+            latents, conditions = block(steer(depth, latents), conditions, style, bias)
+        clean: Tensor = self.leave(steer(len(self.blocks), latents))
         return clean
 
 
@@ -59,3 +68,8 @@ class JRM(nn.Module):
         self.config = config
         self.vae = ShapeVAE(config)
         self.denoiser = Denoiser(config)
+        self.adapter = Adapter(config, len(self.denoiser.blocks) + 1) if config.conditions else None
+
+    def denoise(self, noisy: Tensor, time: Tensor, observations: Observations, group: int, cues: Cues | None) -> Tensor:
+        steering = [self.adapter(cues)] if self.adapter and cues else []
+        return self.denoiser.forward(noisy, time, observations, group, *steering)

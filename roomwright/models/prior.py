@@ -1,4 +1,4 @@
-"""The trained model as a shape prior: points in, distance fields out."""
+"""The trained model as a shape prior: points and hints in, distance fields out."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,10 +12,12 @@ from torch import Tensor
 from roomwright.errors import Refusal
 from roomwright.models import flow
 from roomwright.models.checkpoint import SHIPPED, load_model
+from roomwright.models.cues import Cues
 from roomwright.models.jrm import JRM
 from roomwright.models.points import Observations
 from roomwright.scans.field import Field
 from roomwright.scans.frame import FALLOFF, Array, Frame, thinned
+from roomwright.scans.hints import Hints, View
 
 WIDEST_PADDING, NARROWEST_PADDING = 0.25, 0.15
 MOST_POINTS = 6000
@@ -40,17 +42,27 @@ def _resampled(values: Array, source: Frame, target: Frame, side: int) -> tuple[
 class ModelPrior:
     """Guesses differ in their frames' padding and handedness, which averages out the seams between tokens."""
 
-    def __init__(self, model: JRM, seed: int = 0, steps: int = 1) -> None:
-        self.model, self.seed, self.steps = model, seed, steps
+    def __init__(self, model: JRM, seed: int = 0, steps: int = 1, hints: Sequence[Hints] = ()) -> None:
+        self.model, self.seed, self.steps, self.hints = model, seed, steps, hints
         self.device = next(model.parameters()).device
 
-    def _denoise(self, observations: Observations, latents: Tensor, time: float) -> Tensor:
-        return self.model.denoiser.forward(latents, latents.new_full((len(latents),), time), observations, len(latents))
+    def given(self, hints: Sequence[Hints]) -> "ModelPrior":
+        return ModelPrior(self.model, self.seed, self.steps, hints if any(each.for_model for each in hints) else ())
+
+    @torch.inference_mode()
+    def recognises(self, points: Array, view: View) -> bool:
+        """Whether a close-up seems to show the object that these points lie on, and where they lie."""
+        cues = Cues.of([Hints([view])], [points], [Frame.around(points, 0, WIDEST_PADDING)]).to(self.device)
+        return bool(self.model.adapter and self.model.adapter.outlines(cues).belongs > 0)
+
+    def _denoise(self, observations: Observations, cues: Cues | None, latents: Tensor, time: float) -> Tensor:
+        return self.model.denoise(latents, latents.new_full((len(latents),), time), observations, len(latents), cues)
 
     def _guess(self, scans: Sequence[Array], frames: Sequence[Frame], rng: np.random.Generator) -> Array:
         config = self.model.config
         noise = torch.from_numpy(rng.standard_normal((len(scans), config.tokens, config.latent), np.float32))
-        denoise = partial(self._denoise, Observations.of(scans, frames).to(self.device))
+        cues = Cues.of(self.hints, scans, frames).to(self.device) if self.hints else None
+        denoise = partial(self._denoise, Observations.of(scans, frames).to(self.device), cues)
         with torch.inference_mode():
             return self.model.vae.decode(flow.sample(denoise, noise.to(self.device), self.steps)).cpu().numpy()
 

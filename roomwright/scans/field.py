@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from roomwright.scans.frame import FALLOFF, Array, Frame, turn
+from roomwright.scans.hints import Hints
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,6 @@ class Field:
 class Prior(Protocol):
     def complete(self, scans: Sequence[Array], yaws: Sequence[float], guesses: int) -> list[Field]:
         """The shapes of scans whose floor is z = 0, guessed together, as the mean of `guesses` attempts."""
+
+    def given(self, hints: Sequence[Hints]) -> "Prior":
+        """The same prior, for completing as many scans as there are hints, in their order."""

@@ -14,6 +14,8 @@ from roomwright.scans.cloud import Cloud, dot
 from roomwright.scans.evidence import Evidence
 from roomwright.scans.field import Field, Prior
 from roomwright.scans.frame import QUARTER, Array, bounds, square_yaw, turn
+from roomwright.scans.free_space import without_seen_space
+from roomwright.scans.hints import Hints
 from roomwright.scans.surface import Faces, closed_mesh, vertex_normals
 
 LARGEST_SET = 9
@@ -98,21 +100,28 @@ def sets_of(size: int) -> list[range]:
     return [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(size), -(-size // LARGEST_SET))]
 
 
-def reconstruct(prior: Prior, clouds: Sequence[Cloud], progress: Progress = lambda _: None) -> list[Reconstruction]:
-    """A mesh for each cleaned scan, in its coordinates."""
+def reconstruct(
+    prior: Prior, clouds: Sequence[Cloud], progress: Progress = lambda _: None, hints: Sequence[Hints] = ()
+) -> list[Reconstruction]:
+    """A mesh for each cleaned scan, in its coordinates. `hints`, if any, are one for each scan."""
     ticks = count()
 
     def tick() -> None:
         progress(min(next(ticks) / (3 * len(clouds)), 0.99))
 
+    def told(*numbers: int) -> Prior:
+        return prior.given([hints[number] for number in numbers]) if hints else prior
+
     singles = []
     for number, cloud in enumerate(clouds):
         tick()
-        singles.append(first_look(prior, number, cloud))
+        singles.append(first_look(told(number), number, cloud))
     results = {}
     for design in designs(prior, singles, tick):
         front = _front(design.whole.field, design.measured.cloud)
-        for number, complete in completions(prior, design).items():
+        for number, complete in completions(told(*design.members), design).items():
             tick()
+            if hints and (stations := hints[number].stations) is not None:
+                complete = without_seen_space(complete, design.members[number].scan.cloud, stations)
             results[number] = _finished(design, number, complete, front)
     return [results[number] for number in range(len(clouds))]

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from roomwright.errors import Refusal
-from roomwright.relations.fields import Id, Name, Record
+from roomwright.relations.fields import Id, Name, Record, Text
+from roomwright.scans.hints import MOST_STATIONS, MOST_VIEWS
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
 
@@ -15,12 +17,35 @@ AXES = {"z": [0.0, 0.0, 1.0], "y": [0.0, 1.0, 0.0]}
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
+Three = Annotated[list[Number], Field(min_length=3, max_length=3)]
+Four = Annotated[list[Number], Field(min_length=4, max_length=4)]
+FilePath = Annotated[str, Field(min_length=1, max_length=4096)]
+
+
+class Photo(Record):
+    path: FilePath
+    pose: Annotated[list[Four], Field(min_length=4, max_length=4)]
+    intrinsics: Four
+
+    @model_validator(mode="after")
+    def _is_a_camera(self) -> Self:
+        pose = np.array(self.pose)
+        turning = pose[:3, :3]
+        is_turn = np.allclose(turning @ turning.T, np.eye(3), atol=0.02) and np.linalg.det(turning) > 0
+        if not (is_turn and np.allclose(pose[3], (0, 0, 0, 1), atol=1e-4)):
+            raise ValueError("pose must be a rotation and a shift, row by row, ending in the row [0, 0, 0, 1]")
+        if not all(1 <= focal <= 1e6 for focal in self.intrinsics[:2]):
+            raise ValueError("intrinsics are fx, fy, cx and cy in pixels, and fx and fy lie between 1 and 1,000,000")
+        return self
 
 
 class GroupInstance(Record):
-    path: Annotated[str, Field(min_length=1, max_length=4096)] | None = None
+    path: FilePath | None = None
     instance: Id | None = None
     id: Id | None = None
+    images: Annotated[list[Photo], Field(max_length=MOST_VIEWS)] | None = None
+    text: Text | None = None
+    scanned_from: Annotated[list[Three], Field(max_length=MOST_STATIONS)] | None = None
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -51,7 +76,7 @@ def reconstruct_group(
     *,
     instances: Annotated[list[GroupInstance], Field(min_length=1, max_length=MOST_INSTANCES)],
     up: Literal["z", "y"] | None = None,
-    up_vector: Annotated[list[Number], Field(min_length=3, max_length=3)] | None = None,
+    up_vector: Three | None = None,
     units: Literal["m", "cm", "mm", "in", "ft"] | None = None,
     scale: Annotated[float, Field(ge=1e-9, le=1e9)] | None = None,
     floor: Number | None = None,
@@ -66,6 +91,10 @@ def reconstruct_group(
     An instance is the path of one object's points (PLY, OBJ, XYZ, NPY...) or an instance from import_scan. Files are
     metres and Z up unless up or up_vector, and units or scale (metres per unit), say otherwise. Give floor, its height
     in the file, if known. scene adds the meshes there as objects of this category, each named by its id or file.
+
+    An instance may add text, a short description; scanned_from, every place that the scanner stood; and images, best
+    from the sides that the scan missed, each with pose (camera-to-world; x right, y down, z forward) and intrinsics
+    (fx, fy, cx, cy). All use the scan file's coordinates. The first use of images or text downloads a model.
 
     Example: {"instances": [{"path": "chair_1.ply"}, {"path": "chair_2.ply"}], "floor": 0}
     """

@@ -37,7 +37,7 @@ class Variant:
         height = self.shape.extents[2]
         level = np.clip(points[:, 2] / height, 0, 1)
         raised = points[:, 2] + height * (level / (1 + self.lift * (1 - level)) - level)
-        return np.column_stack([points[:, :2] * (1 + self.taper * level[:, None]), raised]) * self.stretch
+        return np.asarray(np.column_stack([points[:, :2] * (1 + self.taper * level[:, None]), raised]) * self.stretch)
 
     def field(self, frame: Frame, resolution: int) -> Tensor:
         """The restyled shape's field at the centres of the frame's voxels."""
@@ -55,6 +55,9 @@ class Variant:
         grid = across / (1 + self.taper * level).astype(np.float32)[:, None, None, None]
         slices = torch.from_numpy(emptiness).view(resolution, 1, nodes, nodes)
         return 1 - functional.grid_sample(slices, torch.from_numpy(grid), align_corners=True)[:, 0].permute(1, 2, 0)
+
+
+Member = tuple[Array, Frame, Variant]
 
 
 @dataclass(frozen=True)
@@ -116,9 +119,9 @@ class BatchMaker:
         first = Variant.draw(self._pick(rng), rng)
         return [first, *(self._partner(first, rng) for _ in range(size - 1))]
 
-    def _group(self, size: int, rng: Random) -> list[tuple[Array, Frame, Variant]]:
+    def _group(self, size: int, rng: Random) -> list[Member]:
         merged = rng.random() < (0.5 if size == 1 else 0.15)
-        members: list[tuple[Array, Frame, Variant]] = []
+        members: list[Member] = []
         for variant in self.variants(size, rng):
             points = variant.place(self._scan(variant.shape, rng, merged=merged))
             # A mirror plane gives the true heading; a raw scan has only its own estimate, made from any start.
@@ -132,8 +135,13 @@ class BatchMaker:
             members.append((points, Frame.around(points, yaw, padding), variant))
         return members
 
-    def batch(self, instances: int, group: int, rng: Random) -> Batch:
-        members = [member for _ in range(instances // group) for member in self._group(group, rng)]
+    def _members(self, instances: int, group: int, rng: Random) -> list[Member]:
+        return [member for _ in range(instances // group) for member in self._group(group, rng)]
+
+    def _gathered(self, members: list[Member], group: int) -> Batch:
         scans, frames, _ = zip(*members, strict=True)
         fields = torch.stack([variant.field(frame, self.resolution) for _, frame, variant in members])
         return Batch(Observations.of(scans, frames), fields, group)
+
+    def batch(self, instances: int, group: int, rng: Random) -> Batch:
+        return self._gathered(self._members(instances, group, rng), group)

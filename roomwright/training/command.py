@@ -8,7 +8,7 @@ from pathlib import Path
 from roomwright.errors import Refusal
 from roomwright.models.checkpoint import load_model
 from roomwright.models.config import SIZES
-from roomwright.training.shapes import load_shapes
+from roomwright.training.shapes import load_albums, load_shapes
 from roomwright.training.stages import Recipe, train
 
 
@@ -22,7 +22,10 @@ def _parser() -> argparse.ArgumentParser:
     prepare.add_argument("--sweethome", type=Path, help="a folder of Sweet Home 3D libraries (.sh3f)")
     prepare.add_argument("--meshes", type=Path, help="a folder of your own meshes, in metres")
     prepare.add_argument("--up", choices=["z", "y"], default="z", help="the up axis of --meshes (default z)")
-    fit = commands.add_parser("fit", help="run the VAE, single and joint stages; resumes a run that was stopped")
+    prepare.add_argument(
+        "--photos", type=int, default=0, help="photographs of each shape, for the conditions (default 0)"
+    )
+    fit = commands.add_parser("fit", help="run the stages of training; resumes a run that was stopped")
     fit.set_defaults(run=_fit)
     fit.add_argument("shapes", type=Path, help="a folder filled by `prepare`")
     fit.add_argument("folder", type=Path, help="where jrm.safetensors and the state to resume from are kept")
@@ -52,7 +55,7 @@ def _prepare(options: argparse.Namespace) -> None:
         pieces.catalogue_pieces(range(options.catalogue)),
     )
     count = 0
-    for count, _ in enumerate(pieces.store_shapes(sources, options.shapes), 1):
+    for count, _ in enumerate(pieces.store_shapes(sources, options.shapes, max(options.photos, 0)), 1):
         if count % 100 == 0:
             print(f"{count} shapes so far", flush=True)
     print(f"{count} shapes are ready in {options.shapes}")
@@ -61,7 +64,8 @@ def _prepare(options: argparse.Namespace) -> None:
 def _fit(options: argparse.Namespace) -> None:
     recipe = Recipe(**{item.name: getattr(options, item.name) for item in fields(Recipe)})
     start = load_model(options.start) if options.start else replace(SIZES[options.size], coupling=options.coupling)
-    train(load_shapes(options.shapes), start, recipe, options.folder)
+    shapes = load_shapes(options.shapes)
+    train(shapes, start, recipe, options.folder, load_albums(options.shapes) if recipe.conditions else [])
 
 
 def main(argv: list[str]) -> None:

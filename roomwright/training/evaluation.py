@@ -48,6 +48,10 @@ class Truth:
             *(200 * precision * recall / max(precision + recall, 1e-9) for precision, recall in shares),
         )
 
+    def place(self, points: Array) -> Array:
+        """From the shape's own coordinates to where the piece stands."""
+        return turn(points * self.size, self.yaw) + self.shift
+
     def onto(self, other: "Truth") -> Motion:
         """The true motion from this copy of a piece to another."""
         yaw = other.yaw - self.yaw
@@ -64,7 +68,7 @@ class Subject:
 
     def __init__(self, piece: Piece, seed: int = 0) -> None:
         caster = Caster(piece.mesh)
-        self.piece = piece
+        self.piece, self.caster = piece, caster
         self.shape = prepare(caster, piece.identity, piece.family, procedural=False, seed=seed, views=24, pixels=80)
         self.surface = caster.outer_surface(SAMPLES, seed)
 
@@ -80,8 +84,13 @@ class Subject:
             parts.append(simulate.strays(parts[0], rng, 0.02))
             parts.append(simulate.floor_scrap(self.shape, rng, len(parts[0]) // 6))
             parts.append(simulate.neighbour_scrap(self.shape, beside.shape, rng, len(parts[0]) // 10))
+        return self.placed(np.concatenate(parts), rng, pose)
+
+    def placed(
+        self, points: Array, rng: simulate.Random, pose: tuple[float, float, float] | None = None
+    ) -> tuple[Array, Truth]:
+        """Points in the shape's own coordinates, made noisy and moved with the piece to `pose`."""
         x, y, yaw = pose or rng.uniform((-3, -3, 0), (3, 3, 2 * np.pi))
         size, shift = self.shape.metres, np.array([x, y, 0.0])
-        points = simulate.with_noise(np.concatenate(parts), rng, NOISE)
         truth = Truth(turn(self.surface[0] * size, yaw) + shift, turn(self.surface[1], yaw), size, yaw, shift)
-        return turn(points * size, yaw) + shift, truth
+        return truth.place(simulate.with_noise(points, rng, NOISE)), truth

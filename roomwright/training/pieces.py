@@ -1,6 +1,7 @@
 """Where training and benchmark meshes come from: the catalogue, the artist libraries, and folders of mesh files."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,9 @@ import trimesh
 
 from roomwright.catalog.meshes import furniture, joined
 from roomwright.errors import Refusal
+from roomwright.training.albums import album_of
 from roomwright.training.raycast import Caster, prepare
+from roomwright.training.shapes import ALBUMS, Shape
 from roomwright.training.sweethome import artist_meshes
 
 # Catalogue styles from here up are never trained on.
@@ -81,16 +84,22 @@ def folder_pieces(folder: Path, up: str) -> Iterator[Piece]:
         yield Piece(name, name, path.parent.name if path.parent.name in DRAWS else "other", False, mesh)
 
 
-def store_shapes(pieces: Iterable[Piece], folder: Path) -> Iterator[Path]:
-    """Prepare each piece that `folder` lacks, and yield its file."""
-    folder.mkdir(parents=True, exist_ok=True)
+def store_shapes(pieces: Iterable[Piece], folder: Path, photos: int = 0) -> Iterator[Path]:
+    """Prepare each piece that `folder` lacks, with an album of `photos` photographs if any, and yield its file."""
+    (folder / ALBUMS if photos else folder).mkdir(parents=True, exist_ok=True)
+    recent: deque[Caster] = deque(maxlen=30)
     for piece in pieces:
-        path = folder / (re.sub(r"\W", "_", piece.name) + ".npz")
+        name, seed = re.sub(r"\W", "_", piece.name) + ".npz", sum(piece.name.encode())
+        path, caster = folder / name, Caster(piece.mesh)
+        recent.append(caster)
+        # Artist meshes are few and drawn often, so they get more views.
+        more = 1 if piece.procedural else 3
         if not path.exists():
-            # Artist meshes are few and drawn often, so they get more views.
-            views, seed = 16 if piece.procedural else 48, sum(piece.name.encode())
-            caster = Caster(piece.mesh)
-            prepare(caster, piece.identity, piece.family, procedural=piece.procedural, seed=seed, views=views).save(
-                path
+            shape = prepare(
+                caster, piece.identity, piece.family, procedural=piece.procedural, seed=seed, views=16 * more
             )
+            shape.save(path)
+        if photos and not (folder / ALBUMS / name).exists():
+            rng = np.random.default_rng(list(piece.name.encode()))
+            album_of(caster, Shape.load(path), recent, photos * more, rng).save(folder / ALBUMS / name)
         yield path

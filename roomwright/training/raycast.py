@@ -37,6 +37,12 @@ class Caster:
         found = self._scene.run(origins, rays, query="DISTANCE")
         return np.where(found < 100, found, np.inf)
 
+    def strike(self, origins: Array, rays: Array) -> tuple[Array, NDArray[np.integer]]:
+        """How far each unit ray goes, and the face that it meets."""
+        origins, rays = (np.ascontiguousarray(a, np.float32) for a in np.broadcast_arrays(origins, rays))
+        found = self._scene.run(origins, rays, output=1)
+        return np.where(found["primID"] >= 0, found["tfar"], np.inf), found["primID"]
+
     def outer_surface(self, count: int, seed: int) -> tuple[Array, Array]:
         """Points and normals spread evenly over what can be seen from outside."""
         points, faces = trimesh.sample.sample_surface(self.mesh, 3 * count, seed=seed)[:2]

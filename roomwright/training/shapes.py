@@ -3,19 +3,37 @@
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roomwright.errors import Refusal
+from roomwright.scans.cameras import Camera
 from roomwright.scans.frame import Array
+from roomwright.scans.hints import View
 
 FIELD_MARGIN = 0.12
 DEPTH_RANGE = 0.9
+ALBUMS = "albums"
 
 
 @dataclass(frozen=True)
-class Shape:
+class _Stored:
+    def save(self, path: Path) -> None:
+        unfinished = path.with_suffix(".part")
+        with unfinished.open("wb") as file:
+            np.savez_compressed(file, **{item.name: getattr(self, item.name) for item in fields(self)})
+        unfinished.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as stored:
+            return cls(**{name: value if value.ndim else value.item() for name, value in stored.items()})
+
+
+@dataclass(frozen=True)
+class Shape(_Stored):
     """A piece scaled to a longest side of 1, centred over the origin and standing on z = 0.
 
     `identity` is shared by the states of one articulated piece. `field` spans the box plus FIELD_MARGIN, corner to
@@ -48,16 +66,20 @@ class Shape:
         reach = middle + (depths[hit] - 128.0) * (DEPTH_RANGE / 127)
         return np.asarray(camera[:, None] + rays.T * reach).T
 
-    def save(self, path: Path) -> None:
-        unfinished = path.with_suffix(".part")
-        with unfinished.open("wb") as file:
-            np.savez_compressed(file, **{item.name: getattr(self, item.name) for item in fields(self)})
-        unfinished.replace(path)
 
-    @classmethod
-    def load(cls, path: Path) -> "Shape":
-        with np.load(path) as stored:
-            return cls(**{name: value if value.ndim else value.item() for name, value in stored.items()})
+@dataclass(frozen=True)
+class Album(_Stored):
+    """A shape's photographs and descriptions, as the frozen encoders gave them, and its true outlines."""
+
+    positions: Array
+    lenses: Array
+    pixels: NDArray[np.uint8]
+    features: Array
+    outlines: NDArray[np.uint8]
+    texts: Array
+
+    def view(self, index: int) -> View:
+        return View(Camera(self.positions[index], self.lenses[index]), self.pixels[index], self.features[index])
 
 
 @cache
@@ -76,3 +98,11 @@ def load_shapes(folder: Path) -> list[Shape]:
     if not shapes:
         raise Refusal(f"{folder} holds no prepared shapes; run `roomwright train prepare` first.")
     return shapes
+
+
+def load_albums(folder: Path) -> list[Album]:
+    """The album of each shape, in the order of `load_shapes`."""
+    paths = [folder / ALBUMS / path.name for path in sorted(folder.glob("*.npz"))]
+    if not all(path.exists() for path in paths):
+        raise Refusal(f"Some shapes in {folder} have no photographs; run `roomwright train prepare` with --photos 5.")
+    return [Album.load(path) for path in paths]

@@ -1,14 +1,25 @@
 """Partial scans of a training shape: a few nearby views, things in the way, noise, and what a loose crop catches."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from roomwright.scans.frame import Array, Mask, turn
 from roomwright.training.shapes import Shape
 
 Random = np.random.Generator
+Box = tuple[float, Array, Array]
 
 
-def _occluder(shape: Shape, camera: Array, rng: Random) -> tuple[float, Array, Array]:
+class Sweep(NamedTuple):
+    """What a scanner saw, where it stood, and the boxes that hid the rest."""
+
+    points: Array
+    cameras: Array
+    boxes: list[Box]
+
+
+def _occluder(shape: Shape, camera: Array, rng: Random) -> Box:
     """The yaw and corners of a box on the camera's side of the piece: a solid, or a top on nothing, like a table's."""
     yaw = float(np.arctan2(camera[1], camera[0]) + rng.normal(0, 0.4))
     clear = np.abs([np.cos(yaw), np.sin(yaw)]) @ shape.extents[:2] / 2 + rng.uniform(0, 0.25)
@@ -25,20 +36,25 @@ def _hidden(points: Array, camera: Array, yaw: float, low: Array, high: Array) -
     return np.asarray(np.minimum(first, second).max(0) < np.minimum(np.maximum(first, second).min(0), 1))
 
 
-def partial_scan(shape: Shape, rng: Random, most: int = 3000) -> Array:
+def sweep(shape: Shape, rng: Random, most: int = 3000) -> Sweep:
     """One to three views from the same side, in the shape's own coordinates, without noise."""
     count, start = len(shape.cameras), rng.random()
     around = start + rng.choice([-1, 1]) * np.cumsum([0, *rng.uniform(0.05, 0.19, 2)])
     views = (around * count).astype(int)[: rng.choice([1, 2, 3], p=[0.25, 0.6, 0.15])] % count
     boxes = [_occluder(shape, shape.cameras[rng.choice(views)], rng) for _ in range(rng.choice([0, 1, 1, 2, 2, 2]))]
     seen = [shape.view(view) for view in views]
-    least = 0.25 * sum(map(len, seen))
+    least, in_the_way = 0.25 * sum(map(len, seen)), []
     for box in boxes:
         left = [part[~_hidden(part, shape.cameras[view], *box)] for part, view in zip(seen, views, strict=True)]
         if sum(map(len, left)) > least:
             seen = left
+            in_the_way.append(box)
     points = np.concatenate(seen)
-    return points[rng.permutation(len(points))[:most]]
+    return Sweep(points[rng.permutation(len(points))[:most]], shape.cameras[views], in_the_way)
+
+
+def partial_scan(shape: Shape, rng: Random, most: int = 3000) -> Array:
+    return sweep(shape, rng, most).points
 
 
 def with_noise(points: Array, rng: Random, deviation: float) -> Array:

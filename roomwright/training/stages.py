@@ -1,16 +1,17 @@
-"""The three stages of training: the VAE, single objects, then pairs. Runs on one process or under torchrun."""
+"""The stages of training: the VAE, single objects, pairs, then the conditions. On one process or under torchrun."""
 
 import copy
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, distributed, nn
+from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
 from roomwright.errors import Refusal, refuse_if
@@ -18,12 +19,14 @@ from roomwright.models import flow
 from roomwright.models.checkpoint import save_model
 from roomwright.models.config import ModelConfig
 from roomwright.models.jrm import JRM
+from roomwright.models.outlines import Outlines
 from roomwright.training.batches import Batch, BatchMaker
+from roomwright.training.cued_batches import CuedBatch, CuedBatchMaker
 from roomwright.training.muon import Muon
-from roomwright.training.shapes import Shape
+from roomwright.training.shapes import Album, Shape
 from roomwright.training.state import load_state, save_state
 
-STAGES = ("vae", "single", "joint")
+STAGES = ("vae", "single", "joint", "outlines", "conditions")
 REPORT_EVERY = 50
 
 
@@ -32,6 +35,8 @@ class Recipe:
     vae: int = field(default=600, metadata={"help": "steps of the VAE stage"})
     single: int = field(default=3000, metadata={"help": "steps on single objects"})
     joint: int = field(default=7000, metadata={"help": "steps on pairs"})
+    outlines: int = field(default=0, metadata={"help": "steps on finding the object in photographs"})
+    conditions: int = field(default=0, metadata={"help": "steps on steering by photographs and descriptions"})
     batch: int = field(default=16, metadata={"help": "instances a step, on each process"})
     rate: float = field(default=5e-3, metadata={"help": "the highest learning rate"})
     negative_share: float = field(default=0.1, metadata={"help": "the share of pairs that are of different pieces"})
@@ -43,10 +48,12 @@ class Recipe:
         refuse_if(f"{name} is {value}; it cannot be negative." for name, value in vars(self).items() if not value >= 0)
         if self.batch < 2 or self.negative_share > 1:
             raise Refusal("batch must be at least 2, and negative_share at most 1.")
+        if self.outlines and not self.conditions:
+            raise Refusal("outlines serve only the conditions stage; give that some steps too.")
 
     def rate_at(self, stage: str, step: int) -> float:
         """The single and joint stages share one schedule: a warm-up, a plateau, and a fall to nothing."""
-        total = self.vae if stage == "vae" else self.single + self.joint
+        total: int = self.single + self.joint if stage in ("single", "joint") else getattr(self, stage)
         done = step + self.single * (stage == "joint")
         peak = self.rate * (2 if stage == "vae" else 1)
         return peak * min((done + 1) / min(60, total), 1, (1 - done / total) / 0.6)
@@ -61,7 +68,8 @@ class _Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.recipe.seed, STAGES.index(self.stage), step, self.rank])
         # Every third joint step is of single objects, so that a group of one stays as good as it was.
-        return self.maker.batch(self.recipe.batch, 2 if self.stage == "joint" and step % 3 else 1, rng)
+        paired = {"joint": step % 3 > 0, "conditions": step % 3 == 0}.get(self.stage, False)
+        return self.maker.batch(self.recipe.batch, 1 + paired, rng)
 
 
 def field_error(predicted: Tensor, truth: Tensor) -> Tensor:
@@ -69,8 +77,19 @@ def field_error(predicted: Tensor, truth: Tensor) -> Tensor:
     return ((predicted - truth).square() * (1 + 2 * (1 - truth.abs()).square())).mean()
 
 
+def _outline_error(found: Outlines, outlines: Tensor, genuine: Tensor) -> Tensor:
+    error = functional.binary_cross_entropy_with_logits
+    own = genuine[:, None, None, None]
+    drawn = error(found.whole, outlines, own) + 0.3 * error(found.unaided, outlines, own)
+    return drawn + 0.1 * error(found.belongs, genuine)
+
+
 def _loss(model: JRM, stage: str, batch: Batch, device: torch.device) -> Tensor:
-    fields = batch.fields.to(device)
+    fields, cues = batch.fields.to(device), None
+    if isinstance(batch, CuedBatch) and model.adapter:
+        cues = batch.cues.to(device)
+        if stage == "outlines":
+            return _outline_error(model.adapter.outlines(cues), batch.outlines.to(device), batch.genuine.to(device))
     if stage == "vae":
         rebuilt, divergence = model.vae(fields)
         return field_error(rebuilt, fields) + 3e-4 * torch.as_tensor(divergence)
@@ -78,7 +97,7 @@ def _loss(model: JRM, stage: str, batch: Batch, device: torch.device) -> Tensor:
         clean = model.vae.encode(fields)[0].float()
     times = flow.training_times(len(clean) // batch.group).repeat_interleave(batch.group).to(device)
     noisy = flow.noised(clean, torch.randn_like(clean), times)
-    predicted = model.denoiser(noisy, times, batch.observations.to(device), batch.group)
+    predicted = model.denoise(noisy, times, batch.observations.to(device), batch.group, cues)
     # The latent term is the flow-matching loss weighted by time squared; the decoded term spends effort where it shows.
     return field_error(model.vae.decode(predicted), fields) + 0.02 * (predicted - clean).square().mean()
 
@@ -100,6 +119,14 @@ def _process() -> Iterator[tuple[int, torch.device]]:
         distributed.destroy_process_group()
 
 
+def _starting_model(start: ModelConfig | JRM, recipe: Recipe) -> JRM:
+    """An adapter suits only the denoiser that it was trained on, so it is dropped unless it is to be trained too."""
+    model = JRM(replace(start.config if isinstance(start, JRM) else start, conditions=recipe.conditions > 0))
+    if isinstance(start, JRM):
+        model.load_state_dict(start.state_dict(), strict=False)
+    return model
+
+
 class Trainer:
     """A model, its running average and its optimisers, saved in and resumed from `folder`."""
 
@@ -107,7 +134,7 @@ class Trainer:
         self.recipe, self.folder, self.rank, self.device = recipe, folder, rank, device
         self.mixed = recipe.bfloat16 or device.type == "cuda"
         torch.manual_seed(recipe.seed)
-        self.model = (start if isinstance(start, JRM) else JRM(start)).to(device).train()
+        self.model = _starting_model(start, recipe).to(device).train()
         self.average = copy.deepcopy(self.model)
         named = dict(self.model.named_parameters())
         hidden = {name for name, weight in named.items() if weight.dim() > 1 and not name.endswith("places")}
@@ -139,16 +166,22 @@ class Trainer:
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = self.recipe.rate_at(stage, step)
             optimiser.step()
-        share = 1.0 if stage == "vae" else max(0.01, 1 / (self.done["single"] + self.done["joint"] + 1))
+        averaged = step + self.done["single"] * (stage == "joint")
+        share = 1.0 if stage in ("vae", "outlines") else max(0.01, 1 / (averaged + 1))
         with torch.no_grad():
             for mean, weight in zip(self.average.parameters(), self.model.parameters(), strict=True):
-                mean.lerp_(weight, share)
+                if weight.grad is not None:
+                    mean.lerp_(weight, share)
         self.done[stage] += 1
         return loss.detach()
 
     def run(self, stage: str, maker: BatchMaker) -> None:
         total = getattr(self.recipe, stage)
         self.model.vae.requires_grad_(stage == "vae")
+        self.model.denoiser.requires_grad_(stage in ("single", "joint"))
+        if stage == "conditions" and self.model.adapter:
+            self.model.adapter.outlines.eval()
+            self.model.denoiser.load_state_dict(self.average.denoiser.state_dict())
         batches = _Batches(maker, self.recipe, stage, self.rank)
         losses, since = [], time.monotonic()
         for batch in DataLoader(batches, None, sampler=range(self.done[stage], total), num_workers=self.recipe.workers):
@@ -172,10 +205,15 @@ def _average_gradients(model: nn.Module) -> None:
         gradient.copy_(mean.view(gradient.shape))
 
 
-def train(shapes: list[Shape], start: ModelConfig | JRM, recipe: Recipe, folder: Path) -> None:
+def train(
+    shapes: list[Shape], start: ModelConfig | JRM, recipe: Recipe, folder: Path, albums: Sequence[Album] = ()
+) -> None:
     """Run whatever is left of the recipe, on a new model or a given one. `folder`/jrm.safetensors stays usable."""
     with _process() as (rank, device):
         trainer = Trainer(start, recipe, folder, rank, device)
-        maker = BatchMaker(shapes, trainer.model.config.resolution, recipe.negative_share)
-        for stage in STAGES:
-            trainer.run(stage, maker)
+        making = (shapes, trainer.model.config.resolution, recipe.negative_share)
+        for stage in ("vae", "single", "joint"):
+            trainer.run(stage, BatchMaker(*making))
+        if recipe.conditions:
+            trainer.run("outlines", CuedBatchMaker(*making, albums, wrong_share=0.25, dropped_share=0))
+            trainer.run("conditions", CuedBatchMaker(*making, albums, wrong_share=0.06, dropped_share=0.2))

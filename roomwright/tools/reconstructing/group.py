@@ -1,6 +1,7 @@
 """Runs a reconstruction set by set, keeps its meshes and pictures, and words the reply."""
 
 import io
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import trimesh
 
-from roomwright.errors import listed
+from roomwright.errors import Refusal, listed
 from roomwright.formats.marked_meshes import MESH_WRITERS
 from roomwright.formats.own_meshes import item_from_mesh, origin_of
 from roomwright.models.prior import ModelPrior, load_prior
@@ -20,13 +21,13 @@ from roomwright.scans.reconstruct import Reconstruction, Source, reconstruct, se
 from roomwright.schemas.scene import Item, Pose
 from roomwright.tools.editing import commit, count, reply
 from roomwright.tools.jobs import Job, as_job
-from roomwright.tools.reconstructing.members import Member, content_of, ids_of, members_of, origins_of
+from roomwright.tools.reconstructing.members import Member, content_of, ids_of, members_of, origins_of, photos_of
 from roomwright.tools.reconstructing.placing import with_meshes
 from roomwright.tools.reconstruction import Request
 from roomwright.tools.registry import Reply
 from roomwright.tools.workspace import Workspace
 
-SECONDS_EACH, BYTES_A_SECOND = 1.6, 20e6
+SECONDS_EACH, SECONDS_A_PHOTO, BYTES_A_SECOND = 1.6, 0.2, 20e6
 SECONDS_TO_READ_FIRST = 10
 MOSTLY_GUESSED = 0.6
 
@@ -35,7 +36,7 @@ def _heading(member: Member, result: Reconstruction) -> float:
     """The room, with its walls and tables, knows better than the shape which of its four sides is the front."""
     if not member.imported:
         return result.yaw
-    return result.yaw + QUARTER * round((np.radians(member.imported.found.pose.yaw) - result.yaw) / QUARTER)
+    return result.yaw + QUARTER * round((math.radians(member.imported.found.pose.yaw) - result.yaw) / QUARTER)
 
 
 def _kept(workspace: Workspace, request: Request, member: Member, result: Reconstruction) -> dict[str, Any]:
@@ -71,7 +72,13 @@ def _finish_set(
         workspace.progress(0.98 * (indices[0] + fraction * len(indices)) / len(members), "reconstructing")
 
     chosen = [members[index] for index in indices]
-    results = reconstruct(prior, [member.scan.cloud for member in chosen], progress)
+    hints, ignored = [], []
+    for member in chosen:
+        progress(0.0)
+        known, names = member.extras.hints(prior, member.scan.cloud.points)
+        hints.append(known)
+        ignored += [f"{name} ({member.id})" for name in names]
+    results = reconstruct(prior, [member.scan.cloud for member in chosen], progress, hints)
     panels = [Panel(m.id, m.scan.cloud.points, m.scan.cloud.normals, r) for m, r in zip(chosen, results, strict=True)]
     picture = io.BytesIO()
     draw_reconstructions(panels).save(picture, "png", compress_level=3)
@@ -80,6 +87,7 @@ def _finish_set(
     return {
         "kept": [_kept(workspace, request, member, result) for member, result in zip(chosen, results, strict=True)],
         "shapes": [[chosen[index].id for index in shape] for shape in shapes],
+        "ignored": ignored,
         "picture": str(workspace.store.keep_file(picture.getvalue(), ".png")),
     }
 
@@ -107,6 +115,8 @@ def _reply(workspace: Workspace, request: Request, members: Sequence[Member], pa
     notes, revision = _floor_notes(request, members), None
     if guessed := [row["id"] for row in rows if row["generated"] > MOSTLY_GUESSED]:
         notes.append(f"Mostly guessed, so check sizes or scan more: {listed(guessed)}.")
+    if ignored := [name for part in parts for name in part["ignored"]]:
+        notes.append(f"Ignored, as they do not seem to show the scan where their poses put it: {listed(ignored)}.")
     if request.scene:
         items = [Item.model_validate(one["item"]) for one in kept]
         edit = partial(with_meshes, members=members, items=items, notes=notes)
@@ -129,9 +139,11 @@ def reconstructed(workspace: Workspace, request: Request) -> Reply:
         workspace.store.load(request.scene)
     origins = origins_of(workspace, request)
     ids, contents = ids_of(request, origins), content_of(origins)
-    prior = load_prior(workspace.checkpoint, workspace.device, request.seed)
+    photos, prior = photos_of(workspace, request), load_prior(workspace.checkpoint, workspace.device, request.seed)
+    if not prior.model.config.conditions and (photos or any(given.text for given in request.instances)):
+        raise Refusal("The server's checkpoint was trained on points alone; leave out images and text.")
     read = partial(members_of, request=request, origins=origins, ids=ids)
-    reading = sum(origin.stat().st_size for origin in origins if isinstance(origin, Path)) / BYTES_A_SECOND
+    reading = sum(file.stat().st_size for file in [*origins, *photos] if isinstance(file, Path)) / BYTES_A_SECOND
     # Where reading is quick, a bad scan is refused now and not by a job that fails later.
     known = read(workspace) if reading < SECONDS_TO_READ_FIRST else None
 
@@ -144,5 +156,11 @@ def reconstructed(workspace: Workspace, request: Request) -> Reply:
         watched.progress(0.99, "saving")
         return _reply(watched, request, members, parts)
 
-    call = asdict(request) | {"instances": list(zip(ids, contents, strict=True)), "model": str(workspace.checkpoint)}
-    return as_job(workspace, "reconstruct_group", call, reading + SECONDS_EACH * len(origins), work)
+    extras = [given.model_dump(include={"images", "text", "scanned_from"}) for given in request.instances]
+    call = asdict(request) | {
+        "instances": list(zip(ids, contents, extras, strict=True)),
+        "photos": [(photo.stat().st_size, photo.stat().st_mtime_ns) for photo in photos],
+        "model": str(workspace.checkpoint),
+    }
+    seconds = reading + SECONDS_EACH * len(origins) + SECONDS_A_PHOTO * len(photos)
+    return as_job(workspace, "reconstruct_group", call, seconds, work)

@@ -5,12 +5,15 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.formats.point_files import digest, read_scan
 from roomwright.scans.frame import Array
 from roomwright.scans.level import LevelScan, level_scans, manageable
 from roomwright.scans.rooms.imported import ImportedInstance, imported_instances
-from roomwright.tools.reconstruction import Request
+from roomwright.tools.reconstructing.hinting import CloseUp, Extras
+from roomwright.tools.reconstruction import GroupInstance, Request
 from roomwright.tools.workspace import Workspace
 
 Origin = Path | ImportedInstance
@@ -21,6 +24,7 @@ class Member:
     id: str
     scan: LevelScan
     imported: ImportedInstance | None
+    extras: Extras
 
     def in_file(self, points: Array) -> Array:
         """Level points in the coordinates of the file that the scan came from."""
@@ -41,6 +45,18 @@ def origins_of(workspace: Workspace, request: Request) -> list[Origin]:
             faults += [f"instances[{place}]: {cause}" for cause in refusal.causes]
     refuse_if(faults)
     return origins
+
+
+def photos_of(workspace: Workspace, request: Request) -> list[Path]:
+    paths, faults = [], []
+    for place, given in enumerate(request.instances):
+        for number, photo in enumerate(given.images or []):
+            try:
+                paths.append(workspace.readable(photo.path))
+            except Refusal as refusal:
+                faults += [f"instances[{place}].images[{number}]: {cause}" for cause in refusal.causes]
+    refuse_if(faults)
+    return paths
 
 
 def ids_of(request: Request, origins: list[Origin]) -> list[str]:
@@ -93,11 +109,29 @@ def _level_files(workspace: Workspace, request: Request, paths: list[Path]) -> l
     return levelled
 
 
+def _extras(workspace: Workspace, given: GroupInstance, scan: LevelScan, imported: ImportedInstance | None) -> Extras:
+    def to_level(points: Array) -> Array:
+        return scan.levelling.apply(imported.levelling.apply(points) if imported else points)
+
+    close_ups, faults = [], []
+    for photo in given.images or []:
+        workspace.progress(0.0, "reading photographs")
+        try:
+            close_ups.append(CloseUp.of(workspace.readable(photo.path), photo, to_level, scan.cloud.points))
+        except Refusal as refusal:
+            faults += refusal.causes
+    refuse_if(faults)
+    stations = to_level(np.array(given.scanned_from)) if given.scanned_from else None
+    return Extras(close_ups, (given.text or "").strip(), stations)
+
+
 def members_of(workspace: Workspace, request: Request, origins: list[Origin], ids: list[str]) -> list[Member]:
     files = iter(_level_files(workspace, request, [origin for origin in origins if isinstance(origin, Path)]))
-    return [
-        Member(name, next(files), None)
-        if isinstance(origin, Path)
-        else Member(name, level_scans([(name, origin.points)], (0, 0, 1), floor=origin.found.pose.z)[0], origin)
-        for name, origin in zip(ids, origins, strict=True)
-    ]
+    members = []
+    for name, origin, given in zip(ids, origins, request.instances, strict=True):
+        if isinstance(origin, Path):
+            scan, imported = next(files), None
+        else:
+            scan, imported = level_scans([(name, origin.points)], (0, 0, 1), floor=origin.found.pose.z)[0], origin
+        members.append(Member(name, scan, imported, _extras(workspace, given, scan, imported)))
+    return members

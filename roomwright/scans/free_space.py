@@ -1,0 +1,58 @@
+"""Rules out the space that a scanner looked through, given the places where it stood."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from roomwright.scans.cloud import Cloud, dot, unit
+from roomwright.scans.evidence import Evidence
+from roomwright.scans.field import Field
+from roomwright.scans.frame import FALLOFF, Array
+
+# Lengths here are shares of the object's size.
+STEPS = np.arange(0.04, 1.0, 0.015)
+BLOCKING_RADIUS, LINE_SPACING, BLUR = 0.015, 0.012, 0.014
+# The cosine below which a line only grazes its surface, and would shave the surface beside it.
+GRAZING = 0.2
+
+
+def _sight_lines(scan: Cloud, field: Field, stations: Array) -> Array:
+    """Samples along each point's line of sight.
+
+    Nothing says which station saw which point, and a wrong line could run through a part that the scan missed. So a
+    point takes only its clearest line, and none if measured surface blocks them all.
+    """
+    size = field.frame.size
+    ends = scan.evened(LINE_SPACING * size)
+    clearest, chosen = np.full(len(ends), np.inf), np.zeros((len(ends), len(STEPS), 3))
+    for station in stations:
+        ways = unit(station - ends.points)
+        lines = ends.points[:, None] + ways[:, None] * STEPS[:, None] * size
+        guessed, facing = field.at(lines, order=0), np.abs(dot(ways, ends.normals))
+        near = guessed < 0.6 * FALLOFF * size
+        blocked = np.zeros_like(near)
+        blocked[near] = scan.tree.query(lines[near], distance_upper_bound=BLOCKING_RADIUS * size)[0] < np.inf
+        murk = np.where(blocked.any(1), np.inf, (guessed < 0.2 * FALLOFF * size).sum(1) - facing)
+        better = murk < clearest
+        clearest[better], chosen[better] = (
+            murk[better],
+            np.where(facing[:, None, None] > GRAZING, lines, np.nan)[better],
+        )
+    samples = chosen[clearest < np.inf].reshape(-1, 3)
+    return np.asarray(samples[~np.isnan(samples[:, 0])])
+
+
+def without_seen_space(complete: Evidence, scan: Cloud, stations: Array) -> Evidence:
+    """The guess and its borrowed points, less what lies between the scanner and the scan's own points."""
+    field, size = complete.field, complete.size
+    side = len(field.distances)
+    counts = np.histogramdd(field.frame.to_unit(_sight_lines(scan, field, stations)), side, [(0, 1)] * 3)[0]
+    # Where lines lie side by side they reach this density; a lone line, or the rim of a bundle, clears nothing.
+    full = field.spacing.prod() / (LINE_SPACING**2 * (STEPS[1] - STEPS[0]) * size**3)
+    empty = (ndimage.gaussian_filter(counts / full, BLUR * size / field.spacing) * 4 - 1).clip(0, 1)
+    distances = field.distances + empty * (0.7 * FALLOFF * size - field.distances).clip(0)
+    points = complete.cloud.points
+    refuted = replace(field, distances=empty).at(points) > 0.5
+    refuted[refuted] = scan.tree.query(points[refuted])[0] > BLOCKING_RADIUS * size
+    return Evidence(complete.cloud[~refuted], replace(field, distances=distances.astype(np.float32)))
