@@ -98,6 +98,17 @@ def default(group: Sequence[Scan]) -> Score:
     return first.truth.score_mesh(*closed_mesh(complete.field, complete.cloud))
 
 
+def independent(group: Sequence[Scan]) -> Score:
+    return default(group[:1])
+
+
+def rigid(group: Sequence[Scan]) -> Score:
+    """The paper's FM-align: every scan laid on the first by its true pose, and the heap taken as one scan."""
+    first = group[0]
+    heap = np.concatenate([scan.truth.onto(first.truth)(scan.points) for scan in group])
+    return default([Scan(first.prior, first.number, heap, first.truth)])
+
+
 def without_model(group: Sequence[Scan]) -> Score:
     result = reconstruct(NoModel(), [scan.cloud for scan in group])[0]
     return group[0].truth.score_mesh(result.vertices, result.faces)

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 # Observed is blue, borrowed green and generated amber.
 SOURCE_COLOURS = np.array([(70, 130, 200), (90, 175, 120), (235, 180, 95)], np.uint8)
 
-Vertices, Faces, Sources = NDArray[np.floating], NDArray[np.integer], NDArray[np.uint8]
+Vertices = NDArray[np.floating]
+Faces = NDArray[np.integer]
+Sources = NDArray[np.uint8]
 
 
 def _ply(vertices: Vertices, faces: Faces, sources: Sources) -> bytes:

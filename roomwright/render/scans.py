@@ -31,7 +31,7 @@ class Panel:
 def _to_camera(vectors: Array, yaw: float) -> Array:
     """Right, up and towards the viewer."""
     sin, cos = np.sin(ELEVATION), np.cos(ELEVATION)
-    return turn(vectors, yaw) @ np.array([[1, 0, 0], [0, sin, cos], [0, -cos, sin]]).T
+    return np.asarray(turn(vectors, yaw) @ np.array([[1, 0, 0], [0, sin, cos], [0, -cos, sin]]).T)
 
 
 def _tile(points: Array, normals: Array, colours: Array, yaw: float, dot: int) -> Image.Image:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from roomwright.scans.carcass import Carcass, opened_carcass
+from roomwright.scans.clean import FEWEST_POINTS
 from roomwright.scans.cloud import Cloud, Motion
 from roomwright.scans.evidence import Evidence
 from roomwright.scans.field import Prior
@@ -113,21 +115,52 @@ class Design:
         return self.whole.field.frame.yaw - self.members[number].motion.yaw
 
 
+@dataclass(frozen=True)
+class Cabinets(Design):
+    """Copies of which some stand open. They share their bodies' outer faces, and each keeps its own doors and drawers.
+
+    `singles` holds each scan by itself, and `carcasses` the bodies of those that are open.
+    """
+
+    singles: dict[int, Design]
+    carcasses: dict[int, Carcass]
+
+    @classmethod
+    def around(cls, bodies: Design, singles: dict[int, Design], carcasses: dict[int, Carcass]) -> "Cabinets":
+        """From a design of bodies alone. It takes the place and shape of an open copy, which shows the front."""
+        first = min(bodies.members.keys() & carcasses.keys())
+        back, lead = bodies.members[first].motion.inverse(), singles[first]
+        members = {
+            number: Member(singles[number].members[number].scan, back.after(motion))
+            for number, (_, motion) in bodies.members.items()
+        }
+        return cls(members, lead.mirrors, lead.measured, lead.whole, singles, carcasses)
+
+    def _fixed(self, number: int, cloud: Cloud) -> Cloud:
+        return self.carcasses[number].without_open_sides(cloud) if number in self.carcasses else cloud
+
+    def lend(self, number: int) -> Cloud:
+        single, (own, motion) = self.singles[number], self.members[number]
+        parts = [own.cloud]
+        for other, member in self.members.items():
+            if other != number:
+                offered = self._fixed(other, member.scan.cloud).moved(motion.inverse().after(member.motion))
+                parts.append(single.measured.on_outside(self._fixed(number, single.measured.admitted(offered))))
+        return with_images(own, Cloud.joined(parts), single.mirrors)
+
+
 def _pooled(members: Sequence[Member], size: float) -> Cloud:
     return Cloud.joined([member.placed() for member in members]).evened(POOLED_SPACING * size)
 
 
-def designs(prior: Prior, singles: Sequence[Design], tick: Callable[[], None] = lambda: None) -> list[Design]:
-    """Designs of one scan each, merged where they are the same.
-
-    Each grows from the scan that shows the most, so that a poor one is matched against several at once.
-    """
+def _merged(prior: Prior, singles: Sequence[Design], tick: Callable[[], None]) -> list[Design]:
+    """Each design grows from the scan that shows the most, so that a poor one is matched against several at once."""
     waiting = sorted(singles, key=lambda single: -len(single.whole.samples) * single.whole.size**2)
     found = []
     while waiting:
         design = waiting.pop(0)
         while True:
-            newcomers = {}
+            newcomers: dict[int, Member] = {}
             for single in waiting:
                 tick()
                 if is_same_shape(match := design.match(single)):
@@ -138,3 +171,20 @@ def designs(prior: Prior, singles: Sequence[Design], tick: Callable[[], None] = 
             design = design.joined(prior, newcomers)
         found.append(design)
     return found
+
+
+def designs(prior: Prior, singles: Sequence[Design], tick: Callable[[], None] = lambda: None) -> list[Design]:
+    """Designs of one scan each, merged where they are the same. Open cabinets are matched by their bodies alone."""
+    if len(singles) == 1:
+        return list(singles)
+    numbered = {number: single for single in singles for number in single.members}
+    bodies, carcasses = dict(numbered), {}
+    for number, single in numbered.items():
+        carcass = opened_carcass(single.whole)
+        if carcass and len(body := carcass.without_open_sides(single.measured.cloud)) >= FEWEST_POINTS:
+            carcasses[number] = carcass
+            bodies[number] = Design.of_scan(prior, number, guess(prior, body, carcass.yaw))
+    return [
+        Cabinets.around(design, numbered, carcasses) if design.members.keys() & carcasses.keys() else design
+        for design in _merged(prior, list(bodies.values()), tick)
+    ]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from roomwright.scans.cloud import Cloud, dot
+from roomwright.scans.cloud import Cloud, dot, unit
 from roomwright.scans.field import Field
 from roomwright.scans.frame import FALLOFF, Array, Mask
 
@@ -83,6 +83,13 @@ class Evidence:
         suspects = np.flatnonzero(conflicts)
         conflicts[suspects] = self.cloud.tree.query(other.points[suspects])[0] > 1.8 * self.tolerance
         return Verdict(agrees, conflicts, np.abs(guessed))
+
+    def on_outside(self, other: Cloud) -> Cloud:
+        """The points of `other` that lie near the guessed surface and face as it does, with nothing measured ahead."""
+        ahead = other.points + np.arange(0.04, 0.2, 0.025)[:, None, None] * self.size * other.normals
+        other = other[np.isinf(self.cloud.tree.query(ahead, distance_upper_bound=0.02 * self.size)[0].min(0))]
+        near = np.abs(self.field.at(other.points)) < 0.85 * FALLOFF * self.size
+        return other[near & (dot(unit(self.field.slope(other.points)), other.normals) > 0.5)]
 
     def admitted(self, other: Cloud) -> Cloud:
         """The parts of `other` that nothing measured here speaks against, such as a drawer open in only one of them."""

@@ -63,7 +63,7 @@ def _shape_faults(name: str, points: Array, cloud: Cloud) -> list[str]:
 
 def _flat_faults(names: Sequence[str], clouds: Sequence[Cloud]) -> list[str]:
     """One measured face, like a wardrobe's front, passes if another scan of the group has depth to lend."""
-    flat, faces = [], []
+    flat, faces = list[str](), list[str]()
     for name, cloud in zip(names, clouds, strict=True):
         centred, size = cloud.points - cloud.points.mean(0), rough_size(cloud.points)
         across = np.linalg.eigh(centred.T @ centred)[1][:, 0]

@@ -4,11 +4,12 @@ import trimesh
 from scipy.spatial import KDTree
 
 from roomwright.scans.borrow import designs, is_same_shape
+from roomwright.scans.carcass import opened_carcass
 from roomwright.scans.clean import cleaned
 from roomwright.scans.cloud import Cloud, Motion
 from roomwright.scans.field import Field
-from roomwright.scans.frame import FALLOFF, Frame
-from roomwright.scans.reconstruct import first_look, sets_of
+from roomwright.scans.frame import FALLOFF, Frame, turn
+from roomwright.scans.reconstruct import first_look, reconstruct, sets_of
 from roomwright.scans.surface import MOST_FACES, closed_mesh
 from roomwright.training.evaluation import Subject
 from roomwright.training.pieces import catalogue_piece
@@ -82,3 +83,23 @@ def test_an_open_drawer_is_not_lent_to_a_shut_dresser(prior):
     offered = design.members[0].motion.inverse()(design.members[1].placed().points)
     assert (off_surface(scans[0][1], offered) > 0.05).mean() > 0.03
     assert (off_surface(scans[0][1], design.lend(0).points) > 0.05).mean() < 0.005
+
+
+def test_three_cabinets_keep_their_own_drawers_even_if_one_is_seen_from_behind(prior):
+    rng, clouds, truths = np.random.default_rng(0), [], []
+    for openness in (0, [1, 0, 0, 0, 0, 0, 0, 0], [0, 0, 1, 0, 0, 0, 0, 0]):
+        truth = Subject(catalogue_piece("dresser", "storage", 0, openness)).scan(rng)[1]
+        towards_scanner = turn(np.array([0.5, 1 if openness else -1, 0.6]), truth.yaw)
+        seen = truth.points[truth.normals @ towards_scanner > 0][:4000]
+        clouds.append(cleaned(seen + rng.normal(0, 0.002, seen.shape)))
+        truths.append(truth)
+    for number, (result, truth) in enumerate(zip(reconstruct(prior, clouds), truths, strict=True)):
+        assert len(result.twins) == 2
+        assert (off_surface(truth, result.vertices) > 0.08).mean() < 0.01
+        assert np.percentile(KDTree(result.vertices).query(clouds[number].points)[0], 99) < 0.02
+
+
+def test_seats_and_tables_are_not_taken_for_open_cabinets(prior, chair, table):
+    rng = np.random.default_rng(3)
+    singles = looks(prior, [subject.scan(rng) for subject in (chair, chair, table)])
+    assert not any(opened_carcass(single.whole) for single in singles)
