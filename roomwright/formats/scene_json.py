@@ -12,6 +12,7 @@ from roomwright.layout.integrity import check_names, check_units, checked_scene
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.names import Names
 from roomwright.layout.room import checked_room, outline_faults
+from roomwright.layout.verdict import status_of
 from roomwright.relations.base import MOVABLE
 from roomwright.schemas.scene import FORMAT_VERSION, Scene
 from roomwright.store.store import Store
@@ -19,7 +20,7 @@ from roomwright.store.store import Store
 
 def write(scene: Scene, files: Path | None = None) -> bytes:
     """Given the store's folder of files, it holds the objects' own meshes too."""
-    fields: dict[str, Any] = {"format": "roomwright", "version": FORMAT_VERSION, "status": scene.status}
+    fields: dict[str, Any] = {"format": "roomwright", "version": FORMAT_VERSION, "status": status_of(scene)}
     if (standing := standing_of(scene)).failing:
         fields["warning"] = standing.label
     fields |= scene.model_dump(mode="json", exclude_none=True)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from roomwright.errors import listed
 from roomwright.layout.program import Program
-from roomwright.layout.verdict import Verdict
+from roomwright.layout.verdict import Verdict, status_of
 from roomwright.schemas.scene import Scene
 
 
@@ -16,7 +16,7 @@ class Standing(NamedTuple):
 
 def standing_of(scene: Scene) -> Standing:
     """An infeasible layout fails, and so does one that was edited or imported into an overlap."""
-    status = scene.status
+    status = status_of(scene)
     if status in ("solved", "relaxed") or not any(item.pose for item in scene.objects):
         return Standing(False, status)
     program = Program(scene)

@@ -50,7 +50,10 @@ def format_length(metres: float, units: DisplayUnits = "m") -> str:
         inches = inches if feet else inches.removeprefix("0 ")
         sign = "-" if metres < 0 and (feet or quarters) else ""
         return sign + (f"{feet}'" if feet else "") + (f'{inches}"' if quarters or not feet else "")
-    scale, digits = {"m": (1, 3 if abs(metres) < 0.1 else 2), "cm": (100, 1), "mm": (1000, 0)}[units]
+    to_the_millimetre = (
+        abs(metres) < 0.1 or abs(math.remainder(metres, 0.005)) < 1e-9
+    )  # 0.915 is quoted as it was given
+    scale, digits = {"m": (1, 3 if to_the_millimetre else 2), "cm": (100, 1), "mm": (1000, 0)}[units]
     return f"{round(metres * scale, digits) + 0.0:.10g} {units}"
 
 

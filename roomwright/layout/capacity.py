@@ -17,6 +17,7 @@ from roomwright.relations.measures import TOLERANCE
 
 TURN_STEP = math.radians(1.5)
 MOST_EDGES = 150
+LARGE_SHARE = 0.4
 
 
 def _free_floor(program: Program) -> Any:
@@ -65,6 +66,12 @@ def fits_nowhere(program: Program, name: str) -> Iterator[str]:
     room = program.scene.room
     kept = listed([door.id for door in room.doors if door.swing == "in"] + [obstacle.id for obstacle in room.obstacles])
     yield f"Even alone, {name} fits nowhere, at any angle" + f", without running into {kept}" * bool(kept) + "."
+
+
+def is_impossible(program: Program) -> bool:
+    """By the proofs that are quick: only a thing that covers much of the floor is tried at every angle."""
+    large = (r.owner for r in _standing(program) if r.size.real * r.size.imag > LARGE_SHARE * program.floor.area)
+    return any(impossibilities(program)) or any(any(fits_nowhere(program, name)) for name in large)
 
 
 def floor_left(program: Program) -> str:

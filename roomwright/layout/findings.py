@@ -58,8 +58,11 @@ def escape(verdict: Verdict, clash: Clash) -> complex:
 def _obstruction(verdict: Verdict, clash: Clash) -> str:
     if clash.second != WALLS:
         return verdict.program.colliders.records[clash.second].owner
+    walls, way_in = walls_of(verdict.program.scene.room), escape(verdict, clash)
+    # In a corner, the wall that the thing must move away from.
+    facing = {name: wall for name, wall in walls.items() if (way_in / (1j * wall.heading)).real > 0.7 * abs(way_in)}
     middle = clash.region.representative_point()
-    return nearest_wall(walls_of(verdict.program.scene.room), complex(middle.x, middle.y))
+    return nearest_wall(facing or walls, complex(middle.x, middle.y))
 
 
 def clash_finding(verdict: Verdict, clash: Clash, with_direction: bool = True) -> Finding:
@@ -108,7 +111,7 @@ def miss_finding(verdict: Verdict, demand: int, conflicts: Sequence[str] = ()) -
         detail = f"the {' x '.join(dict.fromkeys(size))} {space.what} is cut into by {intruders}, by {depth}"
     detail += f"; conflicts with {listed(conflicts, 3)}" if conflicts else ""
     if want.relation is None:
-        return Finding(f"{want.name} clearances", want.source, f"{want.source}: {detail}")
+        return Finding(f"{want.name} clearances", want.source, f"{want.source} ({want.name} clearance): {detail}")
     name = f"share {want.name}" if want.origin == "share" else str(want.relation.id)
     return Finding(f"{want.relation.kind} relations", name, f"{label(program, demand)}: {detail}")
 

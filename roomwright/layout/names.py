@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from itertools import count
 
 from roomwright.errors import listed, nearest
 from roomwright.layout.facts import Family
@@ -11,6 +12,8 @@ from roomwright.relations.demands import ANY_WALL
 from roomwright.relations.spaces import KeepClear
 from roomwright.schemas.room import FEATURES
 from roomwright.schemas.scene import Scene
+
+MANY_TARGETS, MOST_TARGETS = ("gap", "distance", "path", "sees"), 50
 
 
 def roles_of(scene: Scene) -> list[tuple[str, str]]:
@@ -37,7 +40,9 @@ class Names:
             return ANY_WALL
         walls = self.sides.get(key.replace("_", "-"), [])
         name = self.by_lower.get(key) or (walls[0] if len(walls) == 1 else None)
-        if name is None and walls:
+        if "*" in key:
+            self.faults.append(f"{where}: this takes one name, not a wildcard.")
+        elif name is None and walls:
             self.faults.append(f"{where}: {key} could be {listed(walls)}. Name one.")
         elif name is None:
             valid = [known for known, role in self.roles.items() if role in roles]
@@ -64,6 +69,22 @@ class Names:
             if not matches:
                 self.faults.append(f"{where}: nothing matches {text!r}. {nearest(text, valid)}")
         return list(dict.fromkeys(found))
+
+    def relations(self, where: str, relation: Relation, but: Iterable[str] = ()) -> list[Relation]:
+        """As `relation`, but one that can hold towards many things is repeated for each that its target matches."""
+        target = relation.named.get("target", "")
+        if "*" not in target or relation.kind not in MANY_TARGETS:
+            return [self.relation(where, relation, but)]
+        targets = self.many(f"{where}.target", [target], relation.references["target"], but)
+        ids = (relation.id and f"{relation.id[:58]}_{number}" for number in count(1))
+        each = (relation.model_copy(update={"target": name, "id": next(ids)}) for name in targets[:MOST_TARGETS])
+        self.faults += [f"{where}.target: the limit is {MOST_TARGETS} matches."] * (len(targets) > MOST_TARGETS)
+        resolved = [] if self.faults else [self.relation(where, one, but) for one in each]
+        return [
+            one.model_copy(update={"sources": [s for s in one.sources if s != one.named["target"]]})
+            for one in resolved
+            if one.sources != [one.named["target"]]
+        ]
 
     def relation(self, where: str, relation: Relation, but: Iterable[str] = ()) -> Relation:
         """The relation with every name as the scene spells it."""

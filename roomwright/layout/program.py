@@ -55,6 +55,7 @@ class Program:
         self._colliders: list[Collider] = list(physical_colliders(scene, self.facts, self.loads))
 
         mounted = (source for relation in scene.relations if relation.kind == "mounted" for source in relation.sources)
+        self._laid = [(r.named["target"], s) for r in scene.relations if r.kind == "inside" for s in r.sources]
         self._slim = {name for name in mounted if self.facts[name].size.imag <= PROTRUSION}
 
         self._add_relations(scene.relations)
@@ -127,6 +128,8 @@ class Program:
         ignored = {name for thing in (*ends, *space.ignores) for name in self.family.objects_in(thing)}
         ignored |= {load for end in ends for load in self.loads.get(end, []) if space.to or self.facts[load].z > 0}
         ignored |= self._slim if not space.heights[0] else set()
+        if space.bars_rugs:
+            ignored |= {name for zone, name in self._laid if zone == carrier and self.facts[name].flat}
         if space.to:
             carrier = f"#{demand}.{rank}"
             self._add_span(carrier, space.carrier, space.to, 0 if space.may_cross_walls else SIGHT_TRIM)

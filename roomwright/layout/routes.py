@@ -20,8 +20,8 @@ from roomwright.relations.measures import TOLERANCE
 from roomwright.relations.spaces import Path
 
 HEADROOM = 1.9
-# How far short of a place a walker's edge may stop. People shuffle sideways into a seat.
-STEP = {"chair": 0.6, "seat": 0.45, "door": 0.15, "thing": 0.3}
+# How far short of a place a walker's edge may stop. People shuffle sideways into a seat, and reach for a cup.
+STEP = {"chair": 0.6, "seat": 0.45, "door": 0.15, "thing": 0.3, "raised": 0.7}
 SQUEEZE = 0.35
 LEAST_STEP = 0.03
 ARC_SEGMENTS = 6
@@ -40,6 +40,10 @@ class Pinch(NamedTuple):
     between: tuple[str, ...]
 
 
+def wall_segments(program: Program) -> dict[str, LineString]:
+    return {name: LineString(xy(np.array(f.outline))) for name, f in program.facts.items() if f.role == "wall"}
+
+
 class Floor:
     """The floor that can be walked on, and the parts of it that a walker of a given width can keep to."""
 
@@ -48,7 +52,7 @@ class Floor:
         solid = (colliders.layer & (Layer.SOLID | Layer.OBSTACLE) > 0) & (colliders.bottom < BODY_HEIGHT)
         numbers = np.flatnonzero(solid & placed[colliders.carrier])
         low = list(low_ceilings(room, program.facts, min(HEADROOM, room.height)))
-        walls = {name: LineString(xy(np.array(f.outline))) for name, f in program.facts.items() if f.role == "wall"}
+        walls = wall_segments(program)
         self.names = [*(colliders.records[n].owner for n in numbers), *(f"the slope of {w}" for w, _ in low), *walls]
         solids = [*shapes[numbers], *(strip for _, strip in low)]
         self.blockers = np.array([*solids, *walls.values()], object)
@@ -125,23 +129,28 @@ class Route:
 
 
 def routes_of(program: Program, boxes: Boxes, shapes: Array, placed: Array) -> list[Route]:
-    """From the first door to every other door and every thing in use, and each winding `path` that was asked for."""
+    """From the first door to every other door, thing in use and free circle, and each winding `path`."""
     scene, colliders = program.scene, program.colliders
     paths = [r for r in scene.relations if isinstance(r, Path) and r.mode == "winding"]
     if not program.has_routes:
         return []
-    floor, stops = Floor(program, shapes, placed), dict[str, Stop]()
+    floor, stops, circles = Floor(program, shapes, placed), dict[str, Stop](), dict[str, Stop]()
     for number in np.flatnonzero((colliders.demand >= 0) & placed[colliders.carrier]):
         want = program.wants[colliders.demand[number]]
         if want.origin == "clearance" and want.name != "door":
             space = stops[want.source].shape.union(shapes[number]) if want.source in stops else shapes[number]
             stops[want.source] = Stop(space, STEP.get(want.name, LEAST_STEP))
+        elif want.relation and want.relation.kind == "keep_clear" and not want.relation.sources:
+            circles[str(want.relation.id)] = Stop(shapes[number], 0)
 
     def stop(name: str) -> Stop:
+        if name in circles:
+            return circles[name]
         box = boxes.take([program.index[name]])
         if program.facts[name].role == "door":
             return Stop(shapely.convex_hull(polygons_of(box._replace(core=box.core / 2))[0]), STEP["door"])
-        return stops.get(name) or Stop(shapely.convex_hull(polygons_of(box)[0]), STEP["thing"])
+        step = STEP["raised" if program.facts[name].role == "object" and program.facts[name].z else "thing"]
+        return stops.get(name) or Stop(shapely.convex_hull(polygons_of(box)[0]), step)
 
     doors = [door.id for door in scene.room.doors]
     origin, entry = (doors[0], stop(doors[0])) if doors else ("the open floor", None)
@@ -149,7 +158,7 @@ def routes_of(program: Program, boxes: Boxes, shapes: Array, placed: Array) -> l
         Route(origin, name, width, floor, (entry, stop(name)))
         for names, width in (
             (doors[1:], clearance(scene.room, "route")),
-            (list(stops), clearance(scene.room, "walkway")),
+            ([*stops, *circles], clearance(scene.room, "walkway")),
         )
         for name in names
         if width

@@ -6,16 +6,20 @@ from roomwright.catalog.categories import Category
 from roomwright.layout.facts import L_ARM, category_of, use_of
 from roomwright.relations.demands import (
     ANY_WALL,
+    AT_MOST_ZERO,
     BODY_HEIGHT,
     Demand,
     Fact,
     Facts,
     Option,
+    Row,
     Space,
     backed_on,
     turned,
     wall_choices,
 )
+from roomwright.relations.measures import Measure
+from roomwright.relations.relative import Facing
 from roomwright.relations.spaces import strip_beside
 from roomwright.schemas.room import Room
 from roomwright.schemas.scene import Item, Scene
@@ -42,7 +46,7 @@ CLEARANCES = {  # metres, by profile; docs/clearances.md gives the sources
     "cue": (1.2, 1.45, 1.45),
 }
 DOUBLE_BED = 1.25
-UNDERFOOT = 0.3  # a seat on the wall over a shower's floor is above this
+IN_VIEW = 30.0  # degrees either side of straight ahead
 FIXTURE_WIDTH = 0.76  # 0.38 m each side of a toilet's or basin's centre line
 BEDSIDE_SHARE = 0.6  # of the bed's length, from its foot: the head end is for a table
 SIDE_KINDS = ("left_of", "right_of", "beside", "in_front_of", "behind", "gap", "distance", "around")
@@ -76,7 +80,8 @@ class _Company:
                 if source not in self.uses:
                     continue
                 beside = relation.kind in SIDE_KINDS and relation.bounds[1] < 1.5
-                if beside or relation.lets_overlap or (relation.kind == "facing" and self.uses[source] == "chair"):
+                overlaps = relation.lets_overlap or relation.kind == "inside"
+                if beside or overlaps or (relation.kind == "facing" and self.uses[source] == "chair"):
                     self.close[source].add(target)
                     self.close[target].add(source)
                 at_table = self.uses[source] == "chair" and self.uses[target] in ("table", "desk", "counter")
@@ -107,12 +112,15 @@ def use_spaces(scene: Scene, facts: Facts) -> Iterator[tuple[str, Demand]]:
         yield "door", Demand(door.id, [[space]])
     company = _Company(scene, facts)
     seated = set(company.table_of.values())
+    shower_seats = {
+        item.id for item in scene.objects if getattr(category_of(item.category), "name", "") == "shower_seat"
+    }
     for item in scene.objects:
         fact, use, table = facts[item.id], company.uses[item.id], company.table_of.get(item.id)
         use = "chair" if table else "seat" if use == "chair" else use
         depth = clearance(room, use) if item.clearance is None else item.clearance
         if use == "area" and item.clearance is None:
-            area = Space("floor", item.id, fact.size, heights=(0, UNDERFOOT), ignores=frozenset(company.close[item.id]))
+            area = Space("floor", item.id, fact.size, ignores=frozenset(company.close[item.id] | shower_seats))
             yield use, Demand(item.id, [[area]])
         if item.id in company.blind and item.clearance is None:
             continue
@@ -170,6 +178,15 @@ def habits(scene: Scene, facts: Facts, outermost: dict[str, str]) -> Iterator[De
         if relation.kind in ("left_of", "right_of", "beside"):
             loose = [source for source in relation.sources if source not in turned_things]
             yield from (Demand(source, [[turned(source, relation.named["target"])]], taste=True) for source in loose)
+        elif isinstance(relation, Facing) and relation.mode == "square" and facts[relation.target].role != "wall":
+            yield from (Demand(source, _in_view(source, relation.target), taste=True) for source in relation.sources)
+
+
+def _in_view(source: str, target: str) -> list[Option]:
+    """Square to a thing's side can still be looking past its corner."""
+    ahead = Row("turn away from it", Measure.AIM, source, target, (-IN_VIEW, IN_VIEW), period=360)
+    abreast = [Row("overhang", Measure.OFFSET, target, source, AT_MOST_ZERO, end, -1) for end in (1, -1)]
+    return [abreast, [ahead]]
 
 
 def _backs_wall(category: Category | None) -> bool:

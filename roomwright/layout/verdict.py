@@ -1,7 +1,7 @@
 """Judges a layout with exact geometry. Nothing here trusts a solver."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import shapely
@@ -13,7 +13,7 @@ from roomwright.layout.colliders import Layer
 from roomwright.layout.program import MUST, WEIGHTS, Program
 from roomwright.layout.routes import Route, routes_of
 from roomwright.relations.measures import TOLERANCE
-from roomwright.schemas.scene import Status
+from roomwright.schemas.scene import Scene, Status
 
 AREA_TOLERANCE = 3e-4  # square metres, as in R3L appendix G.2
 UNREACHABLE = 1.5
@@ -172,6 +172,14 @@ class Verdict:
         """R3L's %OR: the share of objects that leave the room."""
         records = self.program.colliders.records
         return self._percent({records[clash.first].owner for clash in self.clashes if clash.second == WALLS})
+
+
+def status_of(scene: Scene, verdict: Verdict | None = None) -> Status | Literal["unsolved"]:
+    """The last solve's status, or `solved` if everything has a place and holds after the edits made since."""
+    if scene.status != "unsolved" or not scene.solve:
+        return scene.status
+    verdict = verdict or Verdict(Program(scene))
+    return "solved" if verdict.placed.all() and verdict.status == "solved" else "unsolved"
 
 
 def width_of(region: Polygon) -> float:

@@ -173,6 +173,11 @@ class Run(Relation):
             yield f"a row in free order is limited to {MOST_FREE_ORDER} pieces"
 
 
+def _middle_of_room(facts: Facts) -> float:
+    ends = [end.real for fact in facts.values() if fact.role == "wall" for end in fact.outline]
+    return (min(ends) + max(ends)) / 2
+
+
 class Grid(Relation):
     """Things on a regular lattice. With `columns` it is a full block; without, cells that are in the way are skipped.
 
@@ -206,6 +211,10 @@ class Grid(Relation):
         yield Demand(self.sources[0], [[turned(self.marker, frame, self.angle)]])
         if self.columns and self.target:
             yield from (Demand(self.sources[0], [[row]], taste=True) for row in placed_at(self.marker, frame, 0))
+        if not self.columns and self.angle % 180 == 0:
+            middle = 0 if self.target else _middle_of_room(facts)
+            in_line = centre_at("offset", self.marker, frame, 1, middle)._replace(period=pitch.real / 2)
+            yield Demand(self.sources[0], [[in_line]], taste=True)  # so that the two halves can mirror each other
         for place, source in enumerate(self.sources):
             anchor = facts[source].anchor or source
             if self.columns:

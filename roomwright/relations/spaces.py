@@ -72,7 +72,7 @@ class KeepClear(Relation):
                 space._replace(
                     ignores=frozenset(self.allow or []),
                     may_cross_walls=space.may_cross_walls or (fact.role in ("wall", "obstacle") and not self.diameter),
-                    bars_rugs=fact.role == "obstacle",
+                    bars_rugs=fact.role in ("obstacle", "zone"),
                 )
                 for space in self._spaces(name, fact)
             ]

@@ -10,6 +10,7 @@ import shapely
 
 from roomwright.geometry.polygons import xy
 from roomwright.layout.room import nearest_wall, walls_of
+from roomwright.relations.patterns import Grid
 from roomwright.render.drawing import BLUE, GREY, Style, Text, View
 from roomwright.render.labels import Labeller
 from roomwright.render.lettering import width_of
@@ -108,12 +109,42 @@ def offset_dimensions(subject: Subject, view: View, labeller: Labeller) -> None:
     solid = [placed for placed in subject.placed if not placed.z and not subject.facts[placed.item.id].flat]
     leading = [p for p in solid if p.item.id not in carried]
     tree = shapely.STRtree([shapely.Polygon(xy(placed.outline)).buffer(-0.01) for placed in leading])
+    grids = (relation for relation in subject.program.scene.relations if isinstance(relation, Grid))
+    on_grid = {subject.facts[source].anchor or source for grid in grids for source in grid.sources}
+    set_out = set[tuple[str, float]]()
     for name in (placed.item.id for placed in leading):
         if name in family.parent and family.objects_in(family.parent[name])[0] != name:
             continue
-        for _, distance, start, end in found[name]:
+        for wall, distance, start, end in found[name]:
             line = shapely.LineString(xy(np.array([start, end])))
+            if name in on_grid and (wall, round(distance, 2)) in set_out:
+                continue  # one figure serves a whole line of a grid
             if distance > TOUCHING and not len(tree.query(line, "intersects")):
-                start, end = view.at(start), view.at(end)
-                up = -1j * cmath.rect(1, -math.radians(reading_angle(end - start)))
-                dimension(labeller, start, end, up, [subject.length(distance)], 6.5, BLUE)
+                set_out.add((wall, round(distance, 2)))
+                _across_floor(subject, view, labeller, start, end)
+
+
+def _across_floor(subject: Subject, view: View, labeller: Labeller, start: complex, end: complex) -> None:
+    words, start, end = subject.length(abs(end - start)), view.at(start), view.at(end)
+    up = -1j * cmath.rect(1, -math.radians(reading_angle(end - start)))
+    dimension(labeller, start, end, up, [words], 6.5, BLUE)
+
+
+def grid_dimensions(subject: Subject, view: View, labeller: Labeller) -> None:
+    """The gap across each aisle of a grid, once, between the things that stand on the lattice."""
+    placed = {placed.item.id: placed for placed in subject.placed}
+    for grid in (relation for relation in subject.program.scene.relations if isinstance(relation, Grid)):
+        cells = [placed[name] for source in grid.sources if (name := subject.facts[source].anchor or source) in placed]
+        centres, pitch = np.array([cell.centre for cell in cells]), grid.spacing(subject.facts)
+        for side, step in ((1, pitch.real), (1j, pitch.imag)):
+            aisles = set()
+            for cell in cells:
+                way = side * cell.heading
+                far, aisle = abs(centres - cell.centre - step * way), round((cell.centre / way).real, 1)
+                if far.min() < TOUCHING and aisle not in aisles:
+                    aisles.add(aisle)
+                    start, end = (
+                        c.centre + sign * way * c.item.size[side == 1j] / 2
+                        for c, sign in ((cell, 1), (cells[far.argmin()], -1))
+                    )
+                    _across_floor(subject, view, labeller, start, end)

@@ -7,13 +7,16 @@ from roomwright.formats.exported import Exported
 from roomwright.render.drawing import Drawing
 from roomwright.render.lettering import can_draw, one_line
 from roomwright.render.paper import MARGIN, papers_for, plan_page
+from roomwright.render.plan import FEW_OBJECTS
 from roomwright.render.schedule import schedule_pages
 from roomwright.render.subject import Subject
 from roomwright.schemas.scene import Scene
 
 
 def _pages(subject: Subject, any_script: bool) -> tuple[list[Drawing], list[str]]:
-    numbers = {placed.item.id: number for number, placed in enumerate(subject.placed, 1)}
+    # In a crowd, chairs are listed with their table.
+    own_row = [p for p in subject.placed if len(subject.placed) <= FEW_OBJECTS or p.item.id not in subject.table_of]
+    numbers = {placed.item.id: number for number, placed in enumerate(own_row, 1)}
     plan, setting = plan_page(subject, numbers)
     upright = next(iter(papers_for(subject).values()))
     notes = [f"Scale {setting.stated}: print it at actual size."]

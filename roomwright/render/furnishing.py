@@ -60,9 +60,14 @@ def in_painting_order(subject: Subject) -> list[Placed]:
     def order(placed: Placed) -> tuple[bool, float, bool, float, float]:
         item, flat = placed.item, subject.facts[placed.item.id].flat
         area = item.size[0] * item.size[1]
-        return not flat, placed.z, use_of(item) != "chair" and item.id not in seats, 0 if flat else item.size[2], -area
+        return (
+            not flat,
+            placed.z,
+            use_of(item) != "chair" and item.id not in subject.table_of,
+            0 if flat else item.size[2],
+            -area,
+        )
 
-    seats = {source for r in subject.program.scene.relations if r.kind == "seats" for source in r.sources}
     return sorted(subject.placed, key=order)
 
 

@@ -14,10 +14,9 @@ from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.facts import use_of
 from roomwright.layout.room import SNAP
-from roomwright.layout.routes import HEADROOM
-from roomwright.relations.spaces import KeepClear
+from roomwright.layout.routes import HEADROOM, Route
 from roomwright.render import furnishing, shell
-from roomwright.render.dimensions import offset_dimensions, reading_angle, wall_dimensions
+from roomwright.render.dimensions import grid_dimensions, offset_dimensions, reading_angle, wall_dimensions
 from roomwright.render.drawing import (
     AMBER,
     BLUE,
@@ -41,6 +40,8 @@ Overlay = Literal["routes", "clearances", "dimensions"]
 
 FEW_OBJECTS = 40  # up to here there is floor enough to write names beside things
 MANY_ALIKE = 4
+ASKED_FOR = ("keep_clear", "path")
+MOST_SIZED = 12
 # Symbols that words would spoil.
 DETAILED = ("plant", "lamp", "pendant", "chandelier", "cooker", "toilet", "bidet", "drum_kit", "clothes_rack", "screen")
 
@@ -53,26 +54,30 @@ class Legend(NamedTuple):
     unlabelled: list[str]
 
 
-def _clear_spaces(subject: Subject, view: View, everything: bool) -> Iterator[tuple[str, Shape]]:
-    """The floor that clearances and relations keep empty. What `keep_clear` asks for is always part of the design."""
+def _chosen_spaces(subject: Subject) -> Iterator[tuple[int, str]]:
+    """The colliders that clearances and relations keep empty, each with its relation's kind."""
     program, verdict = subject.program, subject.verdict
     colliders = program.colliders
-    for number in np.flatnonzero((colliders.demand >= 0) & verdict.placed[colliders.carrier]):
-        demand = colliders.demand[number]
-        want = program.wants[demand]
-        kind = want.relation.kind if want.relation else ""
-        is_shown = want.origin != "taste" and (everything or kind == "keep_clear")
-        if is_shown and colliders.option[number] == verdict.chosen[demand]:
+    for number in np.flatnonzero((colliders.demand >= 0) & verdict.placed[colliders.carrier]).tolist():
+        want = program.wants[colliders.demand[number]]
+        if want.origin != "taste" and colliders.option[number] == verdict.chosen[colliders.demand[number]]:
+            yield number, want.relation.kind if want.relation else ""
+
+
+def _clear_spaces(subject: Subject, view: View, everything: bool) -> Iterator[tuple[str, Shape]]:
+    """What was asked for is always shown, as part of the design."""
+    for number, kind in _chosen_spaces(subject):
+        if everything or kind in ASKED_FOR:
             is_sight = kind == "sees"
             style = Style(VIOLET, opacity=0.2) if is_sight else Style(BLUE, mixed(BLUE, PAPER, 0.4), 0.4, 2, 0.1)
-            shape = view.area(verdict.shapes[number].intersection(subject.floor), style)
+            shape = view.area(subject.verdict.shapes[number].intersection(subject.floor), style)
             yield "line of sight" if is_sight else "kept clear", shape
 
 
-def _routes(subject: Subject, view: View) -> Iterator[tuple[str, Shape]]:
+def _routes(subject: Subject, view: View, routes: list[Route]) -> Iterator[tuple[str, Shape]]:
     from roomwright.render.walks import walks  # scipy is slow to import, and only this overlay needs it
 
-    found = list(walks(subject.verdict.routes))
+    found = list(walks(routes))
     for rank, width in enumerate(sorted({width for width, _ in found})):
         lines = shapely.multilinestrings([line for clear, line in found if clear == width])
         band = view.area(lines.buffer(width / 2, quad_segs=6), Style(GREEN, opacity=0.08 + 0.09 * min(rank, 2)))
@@ -126,7 +131,10 @@ class Plan:
         shapes += [shape for shape in furniture if subject.facts[shape.name].flat]
         for meaning, shape in _clear_spaces(subject, view, "clearances" in overlays):
             self._add(meaning, shape)
-        for meaning, shape in _routes(subject, view) if "routes" in overlays else []:
+        routes = subject.verdict.routes if "routes" in overlays or numbers else []
+        # A drawing for print shows only the ways between doors, and those that were asked for.
+        routes = [r for r in routes if "routes" in overlays or r.relation or r.end in subject.openings]
+        for meaning, shape in _routes(subject, view, routes) if routes else []:
             self._add(meaning, shape)
             for start, end in pairwise(shape.rings[0]) if shape.rings and not shape.closed else []:
                 self.labeller.reserve_line(start, end)
@@ -147,8 +155,10 @@ class Plan:
         wall_dimensions(subject, view, self.labeller, "dimensions" in overlays)
         self._mark_pinches(3 if "routes" in overlays else 1)
         if "dimensions" in overlays:
+            grid_dimensions(subject, view, self.labeller)
             offset_dimensions(subject, view, self.labeller)
         self._label_objects(numbers)
+        self._label_spaces()
         self._label_features()
         shapes += [Shape([strip], Style(PAPER)) for strip in self._outside_frame()]
         return self.legend
@@ -171,6 +181,20 @@ class Plan:
                 self.labeller.reserve(at, 10 + 10j)
                 self.labeller.beside(text, ring, [EMPTY, *self.flats], 30, leader=False)
 
+    def _label_spaces(self) -> None:
+        """The size of each clear space and aisle that was asked for, if there are few."""
+        subject, program = self.subject, self.subject.program
+        asked = [number for number, kind in _chosen_spaces(subject) if kind in ASKED_FOR]
+        for number in asked if len(asked) <= MOST_SIZED else []:
+            record, shape = program.colliders.records[number], subject.verdict.shapes[number]
+            width = subject.length(record.size.real)
+            words = {"circle": f"\u00d8 {width}", "aisle": f"{width} aisle"}.get(record.what)
+            if shape.area:
+                text = Text(words or subject.size(record.size.real, record.size.imag), 0, 7, BLUE)
+                ring = self.view.at(points_of(shapely.get_coordinates(shape)))
+                middle = self.view.at(complex(*shape.centroid.coords[0]))
+                self.labeller.inside(text._replace(at=middle), ring, [EMPTY, *self.flats], [7, 6])
+
     def _label_features(self) -> None:
         room, view, labeller = self.subject.room, self.view, self.labeller
         floor = [EMPTY, *self.flats]
@@ -184,10 +208,6 @@ class Plan:
             text = Text(zone.id.replace("_", " "), corner, 8, shell.ZONE)
             if not labeller.inside(text, ring + 3 + 3j, floor, [8, 6.5]):
                 labeller.beside(text, ring, floor, 6, leader=False)
-        for relation in self.subject.program.scene.relations:
-            if isinstance(relation, KeepClear) and (pose := self.subject.scene.markers.get(relation.marker)):
-                at, words = view.at(complex(pose.x, pose.y)), f"\u00d8 {self.subject.length(relation.diameter or 0)}"
-                labeller.write_if_free(Text(words, at, 7.5, BLUE))
         for point in room.points:
             ring = circle(at := view.at(complex(*point.center)), 4)
             labeller.reserve(at, 7 + 7j)
@@ -210,8 +230,10 @@ class Plan:
 
         def words(placed: Placed) -> tuple[str, str]:
             name, tag = name_of(placed.item), tags[placed.item.id]
-            number = numbers[placed.item.id] if numbers else None
-            return (f"{number}. {name}", str(number)) if number else (name, tag.code + tag.number)
+            if not numbers:
+                return name, tag.code + tag.number
+            number = numbers[placed.item.id]
+            return name if name[-1].isdigit() and not few else f"{number}. {name}", str(number)
 
         def one_of_many(placed: Placed) -> bool:
             return alike[tags[placed.item.id].stem] >= MANY_ALIKE and use_of(placed.item) == "chair"
@@ -219,6 +241,7 @@ class Plan:
         # In a crowd, a chair's symbol says all that its label would.
         faulty = subject.clashing | (subject.missing if len(subject.missing) <= FEW_OBJECTS else set())
         plain = [p for p in seen if not (few or numbers) and one_of_many(p) and p.item.id not in faulty]
+        plain += [p for p in seen if numbers and p.item.id not in numbers]
         self.legend.unlabelled.extend(placed.item.id for placed in plain)
         skipped, waiting = set(self.legend.unlabelled), []
         for placed in (placed for placed in reversed(seen) if placed.item.id not in skipped):

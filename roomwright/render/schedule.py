@@ -1,13 +1,17 @@
 """The furniture list: each piece with its size, its place and its distances from the walls."""
 
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from roomwright.geometry.lengths import compass, yaw_of
+from roomwright.layout.facts import use_of
 from roomwright.render.dimensions import TOUCHING, Offset, offsets
 from roomwright.render.drawing import FAINT, GREY, INK, RED, Drawing, Style, Text
 from roomwright.render.lettering import can_draw, one_line, shortened, width_of
 from roomwright.render.sheet import heading
 from roomwright.render.subject import DOT, Placed, Subject
+from roomwright.schemas.scene import Item
 
 TITLES = ("No.", "Name", "Category", "Width \u00d7 depth \u00d7 height", "Faces", "From the walls", "Off floor")
 SIZE, SMALLEST, PITCH, GUTTER, FIRST_ROW = 8.0, 6.0, 14.0, 10.0, 62.0
@@ -26,15 +30,23 @@ def from_walls(subject: Subject, found: list[Offset]) -> list[str]:
 
 
 def _rows(subject: Subject, numbers: Mapping[str, int], any_script: bool) -> Iterator[tuple[str, list[str]]]:
-    found = offsets(subject)
-    for placed in subject.placed:
+    found, chairs = offsets(subject), defaultdict[str, list[Item]](list)
+    for item in (placed.item for placed in subject.placed if placed.item.id not in numbers):
+        chairs[subject.table_of[item.id]].append(item)
+    for placed in (placed for placed in subject.placed if placed.item.id in numbers):
         item = placed.item
         label, category = (
             text if any_script or can_draw(text) else "" for text in map(one_line, (item.label or "", item.category))
         )
         cells = [str(numbers[item.id]), label or item.id.replace("_", " "), category.replace("_", " ")]
         cells += [subject.size(*item.size), facing(placed), ", ".join(from_walls(subject, found[item.id]))]
-        yield RED if item.id in subject.clashing else INK, [*cells, subject.length(placed.z) if placed.z else ""]
+        if use_of(item) in ("toilet", "basin") and len(found[item.id]) == 2:  # plumbers set out from the centre line
+            side = subject.facts[found[item.id][1].wall]
+            cells[-1] += f" (centre {subject.length(((placed.centre - side.centre) / side.heading).imag)})"
+        heights = f"{subject.length(placed.z)} to {subject.length(placed.z + item.size[2])}" if placed.z else ""
+        yield RED if item.id in subject.clashing else INK, [*cells, heights]
+        for size, number in Counter(tuple(chair.size) for chair in chairs[item.id]).items():
+            yield GREY, ["", f"with {number} chair{'s' * (number > 1)}", "", subject.size(*size), "", "", ""]
 
 
 def _columns(rows: list[list[str]], width: float) -> tuple[float, list[float]]:
@@ -58,7 +70,7 @@ def schedule_pages(
     per_page = int((paper.imag - top - margin) / PITCH)
     for first in range(0, len(rows), per_page):
         page, shown = Drawing(paper), rows[first : first + per_page]
-        about = f"Furniture {first + 1} to {first + len(shown)} of {len(rows)}"
+        about = f"Furniture, page {first // per_page + 1} of {math.ceil(len(rows) / per_page)}"
         heading(page, subject, f"{about}{DOT}distances are from a wall's face to the piece's nearest point", margin)
         for line, (colour, cells) in enumerate([(GREY, list(TITLES)), *shown], -1):
             at = complex(margin, top + PITCH * line)

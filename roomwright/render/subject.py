@@ -10,14 +10,16 @@ from roomwright.formats.symbols import footprint
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.lengths import format_length, heading_of
 from roomwright.geometry.polygons import xy
+from roomwright.layout.facts import use_of
 from roomwright.layout.findings import clash_finding, miss_finding, route_findings
 from roomwright.layout.program import Program
 from roomwright.layout.room import walls_of
-from roomwright.layout.verdict import Verdict
+from roomwright.layout.verdict import Verdict, status_of
 from roomwright.render.drawing import AMBER, GREEN, GREY, RED
 from roomwright.schemas.scene import Item, Scene, Status
 
 SQUARE_FEET = 10.7639
+WORTH_COUNTING = 12
 TIMES, DOT = "\u00d7", " \u00b7 "
 
 
@@ -53,12 +55,17 @@ class Subject:
             imagined,
             f" ({edition})" * bool(edition),
         )
-        self.status = status or scene.status
         self.program = Program(scene)
         self.facts, self.floor = self.program.facts, self.program.floor
         self.verdict = Verdict(self.program)
+        self.status = status or status_of(scene, self.verdict)
         self.placed = [
-            Placed(item, complex(item.pose.x, item.pose.y), heading_of(item.pose.yaw), self.facts[item.id].z)
+            Placed(
+                self._numbered(item),
+                complex(item.pose.x, item.pose.y),
+                heading_of(item.pose.yaw),
+                self.facts[item.id].z,
+            )
             for item in self.program.scene.objects
             if item.pose
         ]
@@ -66,6 +73,18 @@ class Subject:
             opening.id: self.facts[opening.id] for group in (self.room.doors, self.room.windows) for opening in group
         }
         self.absent = [item.id for item in scene.objects if item.left_out or not item.pose]
+
+    def _numbered(self, item: Item) -> Item:
+        """A table that was copied as table_2 and so on is table 1."""
+        leads = any(self.facts[unit].anchor == item.id for unit in self.program.family.ancestors(item.id))
+        is_first = leads and f"{item.id}_2" in self.facts and f"{item.id}_1" not in self.facts and not item.label
+        return item.model_copy(update={"label": f"{item.id.replace('_', ' ')} 1"}) if is_first else item
+
+    @cached_property
+    def table_of(self) -> dict[str, str]:
+        """Each seated chair's table."""
+        seats = (relation for relation in self.program.scene.relations if relation.kind == "seats")
+        return {chair: relation.named["target"] for relation in seats for chair in relation.sources}
 
     def length(self, metres: float) -> str:
         return format_length(metres, self.room.display_units)
@@ -143,4 +162,5 @@ class Subject:
             size = self.size(*sides[:2]) if is_oblong else f"{size} overall"
         objects = f"{len(self.placed)} object{'s' * (len(self.placed) != 1)}"
         parts = [size, area, f"ceiling {self.length(self.room.height)}"]
-        return DOT.join([*parts, objects])
+        seats = sum(placed.item.id in self.table_of or use_of(placed.item) == "chair" for placed in self.placed)
+        return DOT.join([*parts, objects, *[f"{seats} seats"] * (seats >= WORTH_COUNTING)])

@@ -30,7 +30,7 @@ STEPS = 2**16 - 1
 def _layouts(subject: Subject) -> list[tuple[str, Subject]]:
     """The last solve's variants if it has several, with the scene as it stands among them."""
     scene = subject.scene
-    variants = scene.solve.variants if scene.solve and subject.status != "unsolved" else []
+    variants = scene.solve.variants if scene.solve and scene.status != "unsolved" else []
     layouts = []
     for number, variant in enumerate(variants, 1):
         arranged = scene.arranged(variant.poses)

@@ -7,6 +7,7 @@ import shapely
 import torch
 
 from roomwright.geometry.boxes import Array, Boxes
+from roomwright.layout.capacity import is_impossible
 from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
 from roomwright.relations.demands import Demand, Row
@@ -159,6 +160,8 @@ def _in_reading_order(verdict: Verdict) -> Verdict:
 def arrange(scene: Scene, effort: Effort) -> Verdict:
     """Starts from the poses that the scene has."""
     program = Program(scene)
+    if is_impossible(program):  # only a picture of the failure is wanted
+        return next(layouts_of(program, effort.scaled(0.1)))
     verdict = next(layouts_of(program, effort))
     if (verdict.clashes or verdict.broken) and program.family.units:
         verdict = _reshaped(scene, verdict, effort)

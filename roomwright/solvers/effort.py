@@ -20,6 +20,10 @@ class Effort:
     def scaled(self, factor: float) -> "Effort":
         return replace(self, scale=self.scale * factor)
 
+    def for_a_fix(self) -> "Effort":
+        """The same when a fix is tested as when it is applied, so that what was promised is found again."""
+        return replace(self, rng=np.random.default_rng(0), scale=0.4)
+
     @property
     def expired(self) -> bool:
         self.report()

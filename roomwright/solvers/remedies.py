@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 
 from roomwright.errors import Refusal, listed
-from roomwright.layout.capacity import impossibilities
+from roomwright.layout.capacity import is_impossible
 from roomwright.layout.facts import carried
 from roomwright.layout.integrity import checked_scene, present, without
 from roomwright.layout.program import Program
@@ -21,6 +21,7 @@ from roomwright.solvers.subsets import largest_holding, smallest_failing
 MOST_FIXES = 3
 MOST_TRIALS = 45
 TRIAL_EFFORT = 0.15
+FEW_OBJECTS = 12
 SHRINKING = (0.9, 0.78, 0.62, 0.48)
 RANKS: dict[Status, int] = {"solved": 0, "relaxed": 1, "infeasible": 2}
 
@@ -59,6 +60,8 @@ class _Doctor:
         self.loads = {source for relation in self.scene.relations if relation.carries for source in relation.sources}
         stated = [r for r in self.scene.relations if (goal == "solved" or r.priority == "must") and not r.carries]
         self.wishes = [name for name in by_size if name not in self.loads]
+        if len(self.wishes) > FEW_OBJECTS and goal != "solved" and not Verdict(Program(scene)).clashes:
+            self.wishes = []  # they all fit, and taking a crowd apart one by one says less than naming the relations
         self.wishes += [str(relation.id) for relation in stated if relation.kind != "mounted"]
 
     def less(self, scene: Scene, names: list[str]) -> Scene:
@@ -77,7 +80,7 @@ class _Doctor:
         if (digest := scene.digest()) not in self._known:
             if self.trials >= MOST_TRIALS or self.effort.expired:
                 raise _Spent
-            proved = any(impossibilities(Program(scene)))
+            proved = is_impossible(Program(scene))
             self.trials += not proved
             self._known[digest] = None if proved else arrange(scene, self.effort.scaled(TRIAL_EFFORT))
         return self._known[digest]
@@ -170,7 +173,7 @@ def diagnose(scene: Scene, goal: Status, effort: Effort) -> Diagnosis:
         found = Diagnosis(conflict, arrange(doctor.only(doctor.scene, conflict), effort.scaled(TRIAL_EFFORT)), [])
         for series in doctor.changes(conflict):
             if len(found.fixes) < MOST_FIXES and (change := doctor.completed(series, conflict)):
-                verdict = arrange(change.scene, effort.scaled(0.4))
+                verdict = arrange(change.scene, effort.for_a_fix())
                 if RANKS[verdict.status] <= RANKS[goal]:
                     found.fixes.append(Fix(change, verdict))
     except _Spent:

@@ -107,6 +107,9 @@ def solve(scene: Scene, effort: Effort, variants: int = 1) -> list[Verdict]:
     """Up to `variants` layouts that really differ, best first. An invalid one is returned only if none is valid."""
     with torch.inference_mode():
         found = [_as_many_as_fit(scene, effort)]
+        if scene.solve and scene.solve.status == "infeasible" and found[0].status != "solved" and not effort.expired:
+            # A failed attempt is a poor start, and the fixes offered for it were tested from none.
+            found = [min(found[0], _as_many_as_fit(unplaced(scene), effort.for_a_fix()), key=_rank)]
         for _ in range(2 * (variants - 1) + (variants > 1)):
             if sum(v.cost < found[0].cost + WORTH_KEEPING for v in found) >= variants or effort.expired:
                 break

@@ -1,8 +1,8 @@
 """The tool that changes what is already in a scene."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.layout.facts import Family
@@ -34,6 +34,7 @@ class ObjectChange(Record):
 
 class RelationChange(Record):
     id: Name
+    sources: Annotated[list[Name], Field(min_length=1)] | None = None
     target: Name | None = None
     other: Name | None = None
     priority: Priority | None = None
@@ -94,7 +95,10 @@ def _with_relation_changes(scene: Scene, changes: list[RelationChange]) -> Scene
             continue
         fields = change.model_dump(exclude_none=True, exclude={"id"})
         try:
-            for name in [old.id, *([] if fields.keys() & old.references else copies_of(scene, [str(old.id)]))]:
+            for name in [
+                old.id,
+                *([] if fields.keys() & {"sources", *old.references} else copies_of(scene, [str(old.id)])),
+            ]:
                 kept = relations[name].model_dump(exclude={"min", "max"} if old.number_field in fields else None)
                 relations[name] = names.relation(where, type(old).model_validate(kept | fields))
         except ValidationError as error:

@@ -1,5 +1,6 @@
 """Tools that write scenes to files and read them back."""
 
+from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
 from itertools import count as counting
@@ -21,7 +22,7 @@ from roomwright.schemas.room import MOST_OUTLINE_POINTS
 from roomwright.schemas.scene import Scene
 from roomwright.store.store import write_atomically
 from roomwright.tools.editing import commit, count, reply
-from roomwright.tools.history import store_as
+from roomwright.tools.history import store_as, variants_of
 from roomwright.tools.objects import with_items
 from roomwright.tools.registry import Reply, explain, tool
 from roomwright.tools.rooms import WALLS_SHOWN, wall_lines
@@ -60,23 +61,31 @@ def _contents(
     return contents
 
 
-def _in_the_way(contents: dict[Path, bytes]) -> list[Path]:
+def _in_the_way(contents: list[dict[Path, bytes]]) -> list[Path]:
     return [
         path
-        for path, data in contents.items()
+        for files in contents
+        for path, data in files.items()
         if path.exists() and (path.stat().st_size != len(data) or path.read_bytes() != data)
     ]
 
 
 @tool(destructive=True)
 def export_scene(
-    workspace: Workspace, *, scene: Id, format: Written | None = None, path: str | None = None, overwrite: bool = False
+    workspace: Workspace,
+    *,
+    scene: Id,
+    format: Written | None = None,
+    path: str | None = None,
+    overwrite: bool = False,
+    variants: bool = False,
 ) -> Reply:
     """Write a scene to a file and return its absolute path.
 
     format (default from path, else json): json is everything, reloadable. pdf, svg: a plan to scale with dimensions and
     a furniture list. html: a 3D viewer. dxf: CAD. csv: the furniture list. glb: 3D. sh3d: Sweet Home 3D. mjcf, usd:
     simulation, with an occupancy map. path is optional, in an allowed folder; it replaces a file only with overwrite.
+    variants: true writes every variant of the last solve, each to its own file.
 
     Example: {"scene": "study", "format": "json"}
     """
@@ -87,25 +96,34 @@ def export_scene(
         raise Refusal(f"format: {suffix} is not a suffix that tells it. Give one of {', '.join(get_args(Written))}.")
     if implied not in (None, chosen) or suffix in NOT_WRITTEN:
         raise Refusal(f"path: a file in {chosen} ends in {' or '.join(FORMATS[chosen].suffixes)}, not {suffix}.")
-    (data, notes), standing = _exported(current, chosen, workspace.store.files), standing_of(current)
+    layouts = {f"-v{n}": layout for n, layout in enumerate(variants_of(current), 1)} if variants else {"": current}
+    made = {tag: (_exported(one, chosen, workspace.store.files), standing_of(one)) for tag, one in layouts.items()}
+
+    def contents_at(place: Path) -> list[dict[Path, bytes]]:
+        return [
+            _contents(workspace, place.with_stem(place.stem + tag), layouts[tag], chosen, exported.data, standing.label)
+            for tag, (exported, standing) in made.items()
+        ]
+
     if path:
-        contents = _contents(workspace, path, current, chosen, data, standing.label)
+        contents = contents_at(workspace.writable(path))
         if not overwrite:
             refuse_if(f"path: {file} exists. Give another path, or overwrite: true." for file in _in_the_way(contents))
     else:
         # An earlier export that the user has since changed is theirs, so the name moves on.
         names = (f"{current.name}-r{revision}{f'-{n}' * (n > 1)}{FORMATS[chosen].suffixes[0]}" for n in counting(1))
-        choices = (
-            _contents(workspace, workspace.exports / name, current, chosen, data, standing.label) for name in names
-        )
+        choices = (contents_at(workspace.exports / name) for name in names)
         contents = next(choice for choice in choices if overwrite or not _in_the_way(choice))
-    for file, content in contents.items():
+    for file, content in (entry for files in contents for entry in files.items()):
         write_atomically(file, content)
 
-    main, *others = map(str, contents)
+    (main, *others), ((_, notes), standing) = map(str, contents[0]), next(iter(made.values()))
     unplaced = [item.id for item in current.objects if not item.pose]
     absent = [f"Not placed, so not shown: {listed(unplaced)}."] * bool(unplaced and chosen not in ("json", "csv"))
     state = f", marked {standing.label}" if standing.failing else f", which is {standing.label}"
+    if variants:
+        states = Counter(standing.label for _, standing in made.values())
+        state = f", in files ending -v1 to -v{len(made)}: {', '.join(f'{n} {label}' for label, n in states.items())}"
     return reply(f"Wrote {current.name} as {chosen}{state}.", path=main, map=others, notes=[*notes, *absent])
 
 

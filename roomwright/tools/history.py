@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from roomwright.errors import Refusal
+from roomwright.layout.verdict import status_of
 from roomwright.relations.fields import Id
 from roomwright.schemas.scene import Scene
 from roomwright.tools.changes import difference
@@ -17,20 +18,27 @@ Ordinal = Annotated[int, Field(ge=1, le=10**9)]
 PAGE = 15
 
 
-def version(workspace: Workspace, name: str, revision: int | None = None, variant: int | None = None) -> Scene:
-    """A scene as it was at a revision, in one of the layouts that its last solve found."""
-    scene = workspace.store.load(name, revision).scene
-    if variant is None:
-        return scene
+def _as_variant(scene: Scene, variant: int) -> Scene:
     variants = scene.solve.variants if scene.solve and scene.status != "unsolved" else []
     if scene.solve is None or variant > len(variants):
         raise Refusal(
-            f"variant: there are {count(len(variants), 'variant')}. optimize_layout with variants makes them."
+            f"variant: there are {len(variants)} since the last edit. optimize_layout with variants makes them."
         )
     chosen = variants[variant - 1]
     arranged = scene.arranged(chosen.poses)
     solve = scene.solve.model_copy(update={"status": chosen.status, "digest": arranged.digest()})
     return arranged.but(solve=solve if arranged.objects == scene.objects else solve.model_copy(update={"request": ""}))
+
+
+def variants_of(scene: Scene) -> list[Scene]:
+    """The scene in each of the layouts that its last solve found. Having none is refused."""
+    return [_as_variant(scene, n + 1) for n in range(max(len(scene.solve.variants) if scene.solve else 0, 1))]
+
+
+def version(workspace: Workspace, name: str, revision: int | None = None, variant: int | None = None) -> Scene:
+    """A scene as it was at a revision, in one of the layouts that its last solve found."""
+    scene = workspace.store.load(name, revision).scene
+    return scene if variant is None else _as_variant(scene, variant)
 
 
 def _largest_moves(before: Scene, after: Scene) -> list[str]:
@@ -78,13 +86,15 @@ def scene_history(
     chosen = version(workspace, scene, revision, variant)
     source = f"revision {revision or head}" + f", variant {variant}" * bool(variant)
     if action == "compare":
-        statuses = f"{chosen.status} then, {present.status} now"
+        statuses = f"{status_of(chosen)} then, {status_of(present)} now"
         return reply(
             f"Since {source}: {difference(chosen, present)}", status=statuses, moves=_largest_moves(chosen, present)
         )
     if action == "restore":
         before, (after, number) = workspace.store.change(scene, f"restore {source}", lambda _: chosen)
-        return reply(f"Back to {source}. Going back: {difference(before, after)}", revision=number, status=after.status)
+        return reply(
+            f"Back to {source}. Going back: {difference(before, after)}", revision=number, status=status_of(after)
+        )
     if to is None:
         raise Refusal("copy needs to: the name of the new scene.")
     number = store_as(workspace, chosen.but(name=to), f"copy of {present.name} {source}")

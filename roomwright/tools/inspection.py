@@ -10,11 +10,11 @@ from shapely import MultiPolygon, Polygon
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.geometry.lengths import compass
 from roomwright.layout.findings import findings_of, length
-from roomwright.layout.measuring import clear_around, shape_of
+from roomwright.layout.measuring import clear_around, room_for, shape_of
 from roomwright.layout.names import Names
 from roomwright.layout.program import Program
 from roomwright.layout.routes import Floor
-from roomwright.layout.verdict import Verdict
+from roomwright.layout.verdict import Verdict, status_of
 from roomwright.relations.base import ANYTHING
 from roomwright.relations.fields import Id, Name
 from roomwright.schemas.room import FEATURES
@@ -27,6 +27,7 @@ from roomwright.tools.workspace import Workspace
 
 PAGE_CHARACTERS = 2400
 MOST_MEASURED = 8
+MOST_TAPED = 300  # objects, above which a clear space is only said to be clear or short
 
 
 def paged(lines: list[str], page: int) -> tuple[list[str], str]:
@@ -96,7 +97,14 @@ def _measurements(verdict: Verdict, wanted: list[str]) -> Iterator[str]:
     for one, two in combinations(wanted, 2):
         line = verdict.boxes.centre[program.index[two]] - verdict.boxes.centre[program.index[one]]
         gap = length(program, shape_of(verdict, one).distance(shape_of(verdict, two)))
-        yield f"{one} to {two}: gap {gap}, centres {length(program, abs(line))} {compass(line)}"
+        text = f"{one} to {two}: gap {gap}, centres {length(program, abs(line))} {compass(line)}"
+        low, high = sorted((program.facts[one], program.facts[two]), key=lambda fact: fact.z)
+        if low.role == high.role == "object":
+            boxes = verdict.boxes.take([program.index[one], program.index[two]])
+            first, second = boxes.centre + 1j * boxes.heading * boxes.half.imag
+            text += f", middles of fronts {length(program, abs(second - first))}"
+            text += f", {length(program, high.z - low.top)} apart in height" * (high.z > low.top)
+        yield text
 
 
 def _free_space(verdict: Verdict) -> Iterator[str]:
@@ -108,18 +116,30 @@ def _free_space(verdict: Verdict) -> Iterator[str]:
         x, y = radius.coords[0]
         yield f"the largest clear circle is {length(program, 2 * radius.length)} across, at ({x:.2f}, {y:.2f})"
     for route in verdict.routes:
-        if route.relation or program.facts[route.end].role == "door":
-            state = f"{length(program, route.widest())} at its narrowest" if route.open else "blocked"
+        if route.relation or route.end not in program.objects:
+            state = f"{length(program, route.widest())} at its narrowest in the room" if route.open else "blocked"
             yield f"route from {route.start} to {route.end}: {state}, {length(program, route.width)} required"
     yield f"{sum(route.open for route in verdict.routes)} of {len(verdict.routes)} routes are open"
-    for number, record in enumerate(program.colliders.records):
-        want = program.wants[record.demand] if record.demand >= 0 else None
-        if want and want.origin != "taste" and verdict.chosen[record.demand] == record.option:
-            size = " x ".join(length(program, side) for side in (record.size.real, record.size.imag) if side)
-            short = any(clash.first == number for clash in verdict.intrusions)
-            state = f"short by {length(program, verdict.errors[record.demand])}" if short else "clear"
-            if verdict.placed[program.colliders.carrier[number]]:
-                yield f"{record.owner.lstrip('#')}: {size} {record.what} required, {state}"
+    yield from dict.fromkeys(_clear_spaces(verdict))
+
+
+def _clear_spaces(verdict: Verdict) -> Iterator[str]:
+    program, colliders = verdict.program, verdict.program.colliders
+    cut = {clash.first for clash in verdict.intrusions}
+    for number, record in enumerate(colliders.records):
+        if record.demand < 0 or verdict.chosen[record.demand] != record.option:
+            continue
+        want = program.wants[record.demand]
+        if want.origin == "taste" or not verdict.placed[colliders.carrier[number]]:
+            continue
+        size = " x ".join(dict.fromkeys(length(program, side) for side in (record.size.real, record.size.imag) if side))
+        state = f"short by {length(program, verdict.errors[record.demand])}" if number in cut else "clear"
+        if len(program.objects) <= MOST_TAPED and (most := room_for(verdict, number)) is not None:
+            state += f": {length(program, most)} measured"
+        what = record.what if record.what == "line of sight" else f"{size} {record.what}"
+        if want.relation and want.relation.kind in ("path", "sees"):
+            what += f" to {want.relation.named['target']}"
+        yield f"{record.owner.lstrip('#')}: {what} required, {state}"
 
 
 @tool(read_only=True)
@@ -160,5 +180,5 @@ def inspect_scene(
     }
     lines, where = paged(list(listings[show]()), page)
     sizes = [count(len(getattr(current, group)), group[:-1]) for group in ("objects", "units", "relations")]
-    summary = f"{current.name} is {current.status}, with {', '.join(sizes)}.{where}"
-    return {"summary": summary, "status": current.status, show: lines}
+    status = status_of(current, verdict)
+    return {"summary": f"{current.name} is {status}, with {', '.join(sizes)}.{where}", "status": status, show: lines}

@@ -9,15 +9,15 @@ from pydantic import Field
 
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.layout.contradictions import contradictions
-from roomwright.layout.facts import Family
-from roomwright.layout.integrity import check_limits, check_names, check_units, checked_scene, relation_count
+from roomwright.layout.integrity import check_names, check_units, checked_scene
 from roomwright.layout.names import Names
 from roomwright.layout.program import Program
 from roomwright.relations.base import MOVABLE, Relation
 from roomwright.relations.fields import ID, Id, Name
 from roomwright.relations.kinds import AnyRelation
 from roomwright.schemas.scene import MOST_OBJECTS, MOST_RELATIONS, Scene, Unit
-from roomwright.tools.editing import COPY, commit, count, reply
+from roomwright.tools.copies import copied
+from roomwright.tools.editing import commit, count, reply
 from roomwright.tools.imagining import local_map
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
@@ -40,7 +40,9 @@ def with_relations(scene: Scene, relations: Sequence[Relation], ids: list[str]) 
         same = known.get(_meaning(relation))
         if same is None or (relation.id and relation.id.lower() != str(same.id).lower()):
             if relation.id and relation.id.lower() in names.by_lower:
-                faults.append(f"{relation.id} is already defined differently. Use another id, or edit_scene.")
+                faults.append(
+                    f"{relation.id} is already defined differently. Use another id, or change it with edit_scene."
+                )
             same = known[_meaning(relation)] = relation.model_copy(update={"id": relation.id or next(fresh)})
             added.append(same)
         ids.append(str(same.id))
@@ -56,26 +58,26 @@ def _id_range(ids: list[str]) -> str:
 
 @tool()
 def add_relation(workspace: Workspace, *, scene: Id, relations: Annotated[Relations, Field(min_length=1)]) -> Reply:
-    """Say where things go. Each: kind, source (or sources, or a wildcard like chair_*), usually target. Sides are the TARGET's own: a desk's left is its sitter's right. Walls and openings face into the room. gap, offset default 0; offset is towards the right or front.
+    """Say where things go: kind, source (or sources, or a wildcard like chair_*), usually target. Sides are the TARGET's own: a desk's left is its sitter's right. Walls and openings face into the room. gap, offset default 0; offset is towards the right or front.
     against_wall(gap): back to it, anywhere along. corner(other: 2nd wall). A wall may be "any".
     at(x, y): the centre. inside(a zone; mode center).
     left_of, right_of, beside (either), in_front_of, behind (gap, align back|front|left|right|center|any, offset): set no yaw.
-    facing(mode square|center). angle(angle: anticlockwise from the target's yaw; mode either: + or -). sees(angle 35, z 0.7): in view, nothing above z between.
-    distance(distance): centres, or centre to a wall. gap(gap): edges. around(distance, sweep, angle). between(other). aligned(mode ahead|abreast): on its centre line; centres on a wall.
-    on, under (x, y in the target's frame: +x its right, +y its front). mounted(target wall; z underside, or other + gap: centred above it). hanging(z or gap).
+    facing(mode square: to its nearest side|center: at it). angle(angle: anticlockwise from the target's yaw; mode either: + or -). sees(angle 35, z 0.7): in view, nothing above z between.
+    distance(distance): centres, or centre to a wall. gap(gap): edges; target may be a wildcard. around(distance, sweep, angle). between(other). aligned(mode ahead|abreast): on its centre line; centres on a wall.
+    on, under (x, y from its centre: +x its right, +y its front). mounted(target wall; z underside, or other + gap: centred above it). hanging(z or gap).
     seats(sides, tuck): chairs tucked round a table, or at a desk's front.
     row(target wall, optional; gap; order fixed|free; bends: pieces before each turn of an L or U; mode inward|outward): side by side, from the left as you face them.
-    grid(target zone, optional; gap, gap_y between anchors' edges, or pitch; columns; angle: their yaw): without columns it skips blocked cells.
-    keep_clear(source; depth, width, offset, sides, mode all|either; allow: ids), or (diameter; no source: anywhere), or a zone or rug alone.
-    path(width; mode winding|straight): walkable from source to target.
-    Any: min/max replace its first number; share names one number for several; priority must|should (default)|prefer.
+    grid(target zone, optional; gap, gap_y between anchors' edges, or pitch; columns; angle: their yaw): fills from their front left; without columns it skips blocked cells.
+    keep_clear(source; depth, width, offset, sides, mode all|either; allow: ids), or (diameter: centred on source, or with none anywhere reachable), or a zone or rug alone.
+    path(width; mode winding|straight: centre to centre).
+    Any: min/max replace its first number; share: one number for several; priority must|should|prefer.
     Example: {"scene": "study", "relations": [{"kind": "against_wall", "source": "desk", "target": "north"}, {"kind": "row", "source": "shelf_*", "target": "any"}]}
     """  # noqa: E501
     ids: list[str] = []
 
     def edit(current: Scene) -> Scene:
         names = Names(current)
-        resolved = [names.relation(f"relations[{place}]", relation) for place, relation in enumerate(relations)]
+        resolved = [one for n, r in enumerate(relations) for one in names.relations(f"relations[{n}]", r)]
         refuse_if(names.faults)
         return with_relations(current, resolved, ids)
 
@@ -84,40 +86,6 @@ def add_relation(workspace: Workspace, *, scene: Id, relations: Annotated[Relati
     added = count(len(after.relations) - len(before.relations), "relation")
     summary = f"Added {added}; the scene has {len(after.relations):,}" + ", and some cannot all hold" * bool(found)
     return reply(f"{summary}.", revision=revision, ids=_id_range(ids), contradictions=found[:3])
-
-
-def _copied(scene: Scene, unit: str, name: str, copies: int) -> Scene:
-    """The scene with more units like `unit`. Each copy's members take its number as a suffix."""
-    family = Family(scene)
-    inner = [thing for thing in family.parent if unit in family.ancestors(thing)]
-    own = {unit, *inner}
-    relations = [r for r in scene.relations if r.sources and own.issuperset([*r.sources, *r.named.values()])]
-    items = [item for item in scene.objects if item.id in own]
-    check_limits(len(scene.objects) + (copies - 1) * len(items), relation_count(relations) * copies)
-    objects, units, cloned = list(scene.objects), list(scene.units), []
-    taken = Names(scene).by_lower
-    clashes = any(f"{thing}_{number}".lower() in taken for thing in inner for number in range(2, copies + 1))
-    joint = f"_{name}_" if clashes else "_"  # members that are copies themselves have used the plain numbers
-    for number in range(2, copies + 1):
-        renamed = {thing: f"{thing}{joint}{number}" for thing in inner} | {unit: f"{name}_{number}"}
-        refuse_if(
-            f"copies: the id {new} would be over 64 characters." for new in renamed.values() if not ID.fullmatch(new)
-        )
-        objects += [i.model_copy(update={"id": renamed[i.id], "pose": None, "pinned": False}) for i in items]
-        units += [Unit(id=renamed[u.id], members=[renamed[m] for m in u.members]) for u in scene.units if u.id in own]
-        for relation in relations:
-            changes: dict[str, object] = {field: renamed[thing] for field, thing in relation.named.items()}
-            copy = f"{relation.id}{COPY}{name + '_' if clashes else ''}{number}"
-            changes |= {
-                "id": copy if ID.fullmatch(copy) else None,
-                "sources": [renamed[source] for source in relation.sources],
-            }
-            if allowed := getattr(relation, "allow", None):
-                changes["allow"] = [renamed.get(thing, thing) for thing in allowed]
-            cloned.append(relation.model_copy(update=changes))
-    scene = scene.but(objects=objects, units=units)
-    check_names(scene)
-    return with_relations(scene, cloned, [])
 
 
 @tool()
@@ -136,7 +104,8 @@ def create_unit(
     Think only in the anchor's frame: it stands at the origin facing +y, and the room does not exist. relations are as
     in add_relation, between members only. members may hold wildcards and other units. Afterwards use the unit's id in
     add_relation as you would one object: it stands for the members' bounding box, facing as the anchor does.
-    copies: 3 makes units <unit>_1 to <unit>_3: your objects, then clones of them named <member>_2 and <member>_3.
+    copies: 3 makes units <unit>_1 to <unit>_3. The others take spare objects from the same count (desk_2, desk_3)
+    if there are enough, and otherwise clones named <member>_2 and <member>_3.
     Editing or removing one of its relations then does the same in every copy.
     The reply gives the unit's size, each member's local [x, y, yaw], and any clash inside it.
 
@@ -166,24 +135,29 @@ def create_unit(
         names = Names(current)
         inside = [thing for thing in names.family.parent if first in names.family.ancestors(thing)]
         outside = names.roles.keys() - set(inside)
-        resolved = [names.relation(f"relations[{n}]", r, but=outside) for n, r in enumerate(relations or [])]
+        resolved = [
+            (n, one) for n, r in enumerate(relations or []) for one in names.relations(f"relations[{n}]", r, outside)
+        ]
         refuse_if(names.faults)
         refuse_if(
             f"relations[{place}]: {relation.describe()} reaches outside {first}, whose members are {listed(held)}. "
             "Add the member, or state this with add_relation."
-            for place, relation in enumerate(resolved)
+            for place, relation in resolved
             if relation.kind == "at"
             or not relation.sources
             or {*relation.sources, *relation.named.values()} - set(inside)
         )
-        current = with_relations(current, resolved, ids)
-        return _copied(current, first, unit, copies) if copies > 1 else current
+        current = with_relations(current, [relation for _, relation in resolved], ids)
+        return with_relations(*copied(current, first, unit, copies), []) if copies > 1 else current
 
     # Imagined before it is stored, so that a cancelled call stores nothing.
     trial = checked_scene(edit(workspace.store.load(scene).scene))
     name = next(known.id for known in trial.units if known.id.lower() == first.lower())
     size, poses, faults = local_map(workspace, trial, name)
-    _, (_, revision) = commit(workspace, scene, "create_unit", edit)
+    before, (after, revision) = commit(workspace, scene, "create_unit", edit)
     made = f"Units {name} to {unit}_{copies} are each" if copies > 1 else f"Unit {name} is"
     summary = f"{made} {size}, " + ("with faults to mend." if faults else "with no clash inside.")
+    summary += f" {count(len(after.objects) - len(before.objects), 'object')} cloned." * (
+        copies > 1 and before != after
+    )
     return reply(summary, revision=revision, relation_ids=_id_range(ids), local_map=poses, faults=faults)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from roomwright.solvers.effort import Effort
 
 FAULT_CHARACTERS = 1500
-MOST_VARIANTS = 8
+MOST_VARIANTS = 24
 
 
 class Request(NamedTuple):
@@ -54,7 +54,7 @@ def _summary(verdict: Verdict, left_out: list[str]) -> str:
     return f"{verdict.status.capitalize()}: {', '.join(parts)}."
 
 
-def _moves(before: Scene, after: Scene) -> str:
+def _moves(before: Scene, after: Scene, most: int = 5) -> str:
     """What a solve moved, of the things that had a place."""
     far = {
         old.id: abs(complex(old.pose.x - new.pose.x, old.pose.y - new.pose.y))
@@ -63,7 +63,12 @@ def _moves(before: Scene, after: Scene) -> str:
         if old.pose and new.pose
     }
     moved = sorted((name for name in far if far[name] > 0.005), key=lambda name: -far[name])
-    return (listed(moved) or "nothing") if far else ""
+    return (listed(moved, most) or "nothing") if far else ""
+
+
+def _against_the_best(best: Scene, other: Verdict) -> str:
+    moves = _moves(best, best.arranged(other.program.poses(other.boxes)), 2)
+    return f"{'Solved.' if other.status == 'solved' else _summary(other, [])} Differs most in {moves}."
 
 
 def _reasons(scene: Scene, verdict: Verdict, effort: "Effort") -> Reply:
@@ -124,7 +129,7 @@ def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
         reasons = _reasons(arranged, verdict, effort) if explained else {}
         conflicts = conflicts_of(verdict) if verdict.status == "relaxed" else {}
     left_out = [item.id for item in arranged.objects if item.left_out]
-    ranking = [f"{number}: {_summary(other, [])}" for number, other in enumerate(verdicts, 1)]
+    ranking = [f"{n}: {_against_the_best(arranged, other)}" for n, other in enumerate(verdicts[1:], 2)]
     ranking += ["No other layout that really differs was found."] * (len(verdicts) < request.variants)
     result = reply(
         _summary(verdict, left_out),
@@ -136,7 +141,7 @@ def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
         **reasons,
         left_out=listed(left_out, 8),
         moved=None if request.fresh else _moves(scene, arranged),
-        variants=ranking if request.variants > 1 else None,
+        variants=["1: This layout.", *ranking] if request.variants > 1 else None,
         time_limit_hit="The search was cut short; a larger time_limit may do better." if effort.expired else None,
     )
     layouts = [Layout(status=v.status, poses=v.program.poses(v.boxes)) for v in verdicts if request.variants > 1]
@@ -182,7 +187,8 @@ def optimize_layout(
     relaxed: valid, but what gave lists had to give. explain: true then adds a smallest conflict and tested fixes.
     infeasible: no valid layout; the reply says why, with tested fixes as ready tool arguments.
     It starts from the present layout and moves little; fresh with another seed starts anew. Pinned things never move.
-    variants: up to 8 different layouts, ranked; see one with render_scene, and pick it with scene_history restore.
+    variants: up to 24 different layouts, ranked; see one with render_scene, pick it with scene_history restore, or
+    export them all.
     time_limit is in seconds (default 25). method paper is the slow published baseline.
 
     Example: {"scene": "study"}

@@ -57,7 +57,9 @@ def test_the_list_has_every_piece_with_its_size_and_offsets(workspace):
     listing = pdf_pages(export(workspace, bedroom(workspace), "pdf"))[1]
     assert "wardrobe 1.2 \u00d7 0.6 \u00d7 2 m west against wall 2, 1 m from wall 3" in listing
     pages = pdf_pages(export(workspace, banquet(workspace, 3, 2), "pdf"))
-    assert re.findall(r"^(\d+) [a-z]", "\n".join(pages[1:]), re.MULTILINE) == [str(n) for n in range(1, 62)]
+    listing = "\n".join(pages[1:])
+    assert re.findall(r"^(\d+) [a-z]", listing, re.MULTILINE) == [str(n) for n in range(1, 14)]
+    assert sum(map(int, re.findall(r"with (\d+) chairs", listing))) == 61 - 13
 
 
 def test_offsets_are_to_walls_that_a_tape_can_reach(workspace):

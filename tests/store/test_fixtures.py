@@ -37,7 +37,7 @@ def test_an_old_workspace_opens_and_can_be_edited(written, tmp_path):
     for name, head in heads.items():
         assert [workspace.store.load(name, number).scene.name for number in range(1, head + 1)] == [name] * head
     assert_same_home(workspace, written)
-    assert "variant 2" in tools.scene_history(workspace, scene="home", action="restore", variant=2)["summary"]
+    assert "variant 1" in tools.scene_history(workspace, scene="home", action="restore", variant=1)["summary"]
     assert tools.edit_room(workspace, scene="home", height=3)["revision"] > heads["home"]
     scans = Scans(workspace.store)
     first, corrected = scans.load("lounge", 1), scans.load("lounge")

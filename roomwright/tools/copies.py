@@ -1,0 +1,70 @@
+"""More units like one that has been built."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from roomwright.errors import refuse_if
+from roomwright.layout.facts import Family
+from roomwright.layout.integrity import check_limits, check_names, relation_count
+from roomwright.layout.names import Names
+from roomwright.relations.base import Relation
+from roomwright.relations.fields import ID
+from roomwright.schemas.scene import Item, Scene, Unit
+from roomwright.tools.editing import COPY
+
+
+def _batch_of(item: Item) -> str:
+    """The same for all the objects that one `count` made."""
+    counted = re.fullmatch(r"(.+)_\d+", item.id)
+    return counted[1] + item.model_dump_json(exclude={"id", "pose", "label", "left_out"}) if counted else item.id
+
+
+def _spares(scene: Scene, members: list[Item], copies: int) -> dict[str, Iterator[str]]:
+    """For each member, unused objects of its own batch, where there are enough for every copy."""
+    used = {name for relation in scene.relations for name in (*relation.sources, *relation.named.values())}
+    used |= Family(scene).parent.keys()
+    pools, wanted = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for item in (item for item in scene.objects if item.id not in used and not item.pinned):
+        pools[_batch_of(item)].append(item.id)
+    for item in members:
+        wanted[_batch_of(item)].append(item.id)
+    enough = {batch: iter(pools[batch]) for batch in wanted if len(pools[batch]) >= len(wanted[batch]) * (copies - 1)}
+    return {name: pool for batch, pool in enough.items() for name in wanted[batch]}
+
+
+def _renamed(relation: Relation, names: dict[str, str], suffix: str) -> Relation:
+    changes: dict[str, object] = {field: names[thing] for field, thing in relation.named.items()}
+    copy = f"{relation.id}{COPY}{suffix}"
+    changes |= {"id": copy if ID.fullmatch(copy) else None, "sources": [names[name] for name in relation.sources]}
+    if allowed := getattr(relation, "allow", None):
+        changes["allow"] = [names.get(thing, thing) for thing in allowed]
+    return relation.model_copy(update=changes)
+
+
+def copied(scene: Scene, unit: str, name: str, copies: int) -> tuple[Scene, list[Relation]]:
+    """The scene with more units like `unit`, and their relations. A cloned member takes its copy's number."""
+    family = Family(scene)
+    inner = [thing for thing in family.parent if unit in family.ancestors(thing)]
+    own = {unit, *inner}
+    relations = [r for r in scene.relations if r.sources and own.issuperset([*r.sources, *r.named.values()])]
+    members = [item for item in scene.objects if item.id in own]
+    spares = _spares(scene, members, copies)
+    cloned = [item for item in members if item.id not in spares]
+    check_limits(len(scene.objects) + (copies - 1) * len(cloned), relation_count(relations) * copies)
+    objects, units, added = list(scene.objects), list(scene.units), []
+    taken = Names(scene).by_lower
+    clashes = any(f"{thing}_{number}".lower() in taken for thing in inner for number in range(2, copies + 1))
+    joint = f"_{name}_" if clashes else "_"  # members that are copies themselves have used the plain numbers
+    for number in range(2, copies + 1):
+        names = {thing: next(spares[thing]) if thing in spares else f"{thing}{joint}{number}" for thing in inner}
+        names[unit] = f"{name}_{number}"
+        refuse_if(
+            f"copies: the id {new} would be over 64 characters." for new in names.values() if not ID.fullmatch(new)
+        )
+        objects += [item.model_copy(update={"id": names[item.id], "pose": None, "pinned": False}) for item in cloned]
+        units += [Unit(id=names[u.id], members=[names[m] for m in u.members]) for u in scene.units if u.id in own]
+        added += [_renamed(relation, names, f"{joint[1:]}{number}") for relation in relations]
+    scene = scene.but(objects=objects, units=units)
+    check_names(scene)
+    return scene, added
