@@ -1,5 +1,6 @@
 """One layout of a scene, from its innermost units outwards, judged exactly."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,7 +23,7 @@ from roomwright.solvers.search import Search
 from roomwright.solvers.spacing import spaced
 from roomwright.solvers.stage import Stage, tensor
 
-RESHAPINGS = 6
+RESHAPINGS = 20
 NEIGHBOURLY = 0.5
 WIDENINGS = 4
 ROUTES_WIDENED = 3
@@ -78,18 +79,26 @@ def _with_choices(verdict: Verdict) -> set[str]:
 def _reshaped(scene: Scene, best: Verdict, effort: Effort) -> Verdict:
     """Units are shaped before the room is known, so those at fault make their choices again."""
     flexible = _with_choices(best)
-    for _ in range(RESHAPINGS if flexible else 0):
+    for number in range(math.ceil(RESHAPINGS * effort.scale) if flexible else 0):
         program, family = best.program, best.program.family
         units = {family.outermost(name) for name in _near_faults(best)} & flexible
         if not units or effort.expired:
             break
         members = {name for unit in units for name in family.objects_in(unit)[1:]}
+        if anew := number % 5 == 4:  # the fault may lie in where everything else went
+            members |= {item.id for item in scene.objects if not item.pose}
         arranged = scene.arranged(program.poses(best.boxes))
         objects = [
             item.model_copy(update={"pose": None}) if item.id in members and not item.pinned else item
             for item in arranged.objects
         ]
-        tried = next(layouts_of(Program(arranged.but(objects=objects)), effort.scaled(0.4), compact=False))
+        tried = next(
+            layouts_of(
+                Program(arranged.but(objects=objects)),
+                effort.scaled(0.45 if anew or not number else 0.1),
+                compact=False,
+            )
+        )
         best = min(best, tried, key=lambda verdict: verdict.cost)
     return best
 

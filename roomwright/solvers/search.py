@@ -28,14 +28,14 @@ FINISH = [
     *[Firmness(1e8, 3e-4, 1e6)] * 12,
 ]
 
-INSISTING, GIVING, UNJAMMING = (120, 22), (10, 5), (30, 10)  # the most rounds, and the most without progress
-RESTARTS = 1
+INSISTING, GIVING, UNJAMMING = (120, 22), (10, 3), (30, 10)  # the most rounds, and the most without progress
+RESTARTS, RESTARTS_WITH_CLEARANCES = 4, 1  # a room that is merely short of a default should answer soon
 TASTE_PATIENCE, PREFERENCE_PATIENCE = 3, 7
 ONLY_TASTE = 0.07
 STUCK = 2  # rounds without progress, after which layouts stop breeding and explore
 SWAPPING = 0.4
 HEAT = 0.3
-MOST_WALKED_OBJECTS = 60
+MOST_WALKED_OBJECTS = 120
 
 
 class Search:
@@ -102,7 +102,11 @@ class Search:
             return population
         population = self._judged(relax(self.stage, start, [*LITERAL[self.mover.warm :], *SOFT]), False)
         hopeless = not self._is_sound(population) and self._is_hopeless(population.strain)
-        self._improve(population, SOFT, INSISTING[0], 2 if hopeless else INSISTING[1])
+        if hopeless:  # a bad start can look so too
+            self._improve(population, SOFT, INSISTING[0], 2)
+            hopeless = self._is_sound(population) or self._is_hopeless(population.strain)
+        if not hopeless:
+            self._improve(population, SOFT, *INSISTING)
         if hopeless or not restarts or self._is_sound(population) or self.effort.expired:
             return population
         again = self._insisted(self.mover.start(), restarts - 1)
@@ -127,9 +131,9 @@ class Search:
         """The best layouts found, best first."""
         if self.stage.frozen.all():
             return self.stage.home
-        population = self._insisted(
-            start := self.mover.start(), int(RESTARTS * self.effort.scale) * (not self.mover.warm)
-        )
+        restarts = RESTARTS if self.stage.program.scene.room.clearances == "off" else RESTARTS_WITH_CLEARANCES
+        restarts = int(restarts * self.effort.scale**2) * (not self.mover.warm)
+        population = self._insisted(start := self.mover.start(), restarts)
         if not (self._is_sound(population) and self._is_sound(finished := self._finished(population, keep))):
             finished = self._finished(self._yielded(population.best(self.size), start), keep)
         if Strain(self.stage, finished.best(1), give=finished.strain.give).jammed().any():
