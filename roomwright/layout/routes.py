@@ -24,7 +24,7 @@ HEADROOM = 1.9
 STEP = {"chair": 0.6, "seat": 0.45, "door": 0.15, "thing": 0.3, "raised": 0.7}
 SQUEEZE = 0.35
 LEAST_STEP = 0.03
-ARC_SEGMENTS = 6
+ARC_SEGMENTS = 12  # with fewer, a walker cuts corners by millimetres
 
 
 class Stop(NamedTuple):

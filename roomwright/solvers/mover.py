@@ -111,7 +111,9 @@ class Mover:
 
     def moved(self, strain: Strain, firm: bool, detours: Tensor, swapping: float) -> Poses:
         """`detours` is each layout's cost in blocked routes, for which any body may be to blame."""
-        blame = (strain.blame(firm) + 0.1 * detours) * self.movable
+        stage, blame = self.stage, strain.blame(firm)
+        # A follower that chose badly, like a mirror on the wrong wall, holds its leader back and feels nothing itself.
+        blame = (blame + 0.3 * blame[stage.parents] * stage.has_choice + 0.1 * detours) * self.movable
         if not swapping:
             return self._hopped(strain, blame, firm)
         swapped, swaps = self._swapped(strain.poses, blame)

@@ -84,10 +84,10 @@ class Stage:
         self._choose_demands(body)
 
         is_span = np.isin([program.index[leader] for leader in leaders], program.spans[:, 0])
-        links = self._links(body)
-        forest = forest_of(
-            len(leaders), links[(program.measure[self.rows] < Measure.TURN) & ~is_span[links[:, 1]]].tolist()
-        )
+        links = self._links(body)[program.measure[self.rows] < Measure.TURN]
+        # What stands between two things goes along when the first of them hops with its followers.
+        middles = [pair for pair in body[program.spans[:, :2]].tolist() if pair[0] in links[:, 1] and is_span[pair[0]]]
+        forest = forest_of(len(leaders), [*links.tolist(), *middles])
         self.ends, self.parents, self.roots = tensor(forest.ends), tensor(forest.parents), tensor(forest.roots)
         self.leaders = np.array([program.index[leaders[n]] for n in forest.order])
         self.body_of = np.where(body >= 0, np.argsort(forest.order)[body], 0)
@@ -144,6 +144,7 @@ class Stage:
         self.is_minor = self.weight <= WEIGHTS["prefer"]
         owners = np.array([program.index[want.source] for want in wants], int)
         self.owner, self.demand_region = tensor(self.body_of[owners]), tensor(self.region_of[owners].clip(0))
+        self.has_choice = column(np.isin(np.arange(self.count), self.body_of[owners][options > 1]))
         turned = np.zeros(self.count, bool)
         turned[self.body_of[program.source[rows]][(measure >= Measure.TURN) & (terms.low == terms.high)]] = True
         aims = np.isin(
