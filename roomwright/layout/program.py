@@ -69,7 +69,8 @@ class Program:
 
     @property
     def has_routes(self) -> bool:
-        return self.scene.room.clearances != "off" or any(relation.kind == "path" for relation in self.scene.relations)
+        asked = (r.kind == "path" or (not r.sources and getattr(r, "width", None)) for r in self.scene.relations)
+        return self.scene.room.clearances != "off" or any(asked)
 
     def _add_relations(self, relations: Sequence[Relation]) -> None:
         uses = Counter((relation.share or "").lower() for relation in relations for _ in relation.sources)

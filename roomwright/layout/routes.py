@@ -17,7 +17,7 @@ from roomwright.layout.room import low_ceilings
 from roomwright.layout.usable import clearance
 from roomwright.relations.demands import BODY_HEIGHT
 from roomwright.relations.measures import TOLERANCE
-from roomwright.relations.spaces import Path
+from roomwright.relations.spaces import KeepClear, Path
 
 HEADROOM = 1.9
 # How far short of a place a walker's edge may stop. People shuffle sideways into a seat, and reach for a cup.
@@ -85,7 +85,7 @@ class Route:
     width: float
     floor: Floor
     stops: tuple[Stop | None, Stop]
-    relation: Path | None = None
+    relation: Path | KeepClear | None = None
 
     @cached_property
     def open(self) -> bool:
@@ -134,18 +134,16 @@ def routes_of(program: Program, boxes: Boxes, shapes: Array, placed: Array) -> l
     paths = [r for r in scene.relations if isinstance(r, Path) and r.mode == "winding"]
     if not program.has_routes:
         return []
-    floor, stops, circles = Floor(program, shapes, placed), dict[str, Stop](), dict[str, Stop]()
+    floor, stops, circles = Floor(program, shapes, placed), dict[str, Stop](), list[tuple[KeepClear, Stop]]()
     for number in np.flatnonzero((colliders.demand >= 0) & placed[colliders.carrier]):
         want = program.wants[colliders.demand[number]]
         if want.origin == "clearance" and want.name != "door":
             space = stops[want.source].shape.union(shapes[number]) if want.source in stops else shapes[number]
             stops[want.source] = Stop(space, STEP.get(want.name, LEAST_STEP))
-        elif want.relation and want.relation.kind == "keep_clear" and not want.relation.sources:
-            circles[str(want.relation.id)] = Stop(shapes[number], 0)
+        elif isinstance(want.relation, KeepClear) and not want.relation.sources:
+            circles.append((want.relation, Stop(shapes[number], 0)))
 
     def stop(name: str) -> Stop:
-        if name in circles:
-            return circles[name]
         box = boxes.take([program.index[name]])
         if program.facts[name].role == "door":
             return Stop(shapely.convex_hull(polygons_of(box._replace(core=box.core / 2))[0]), STEP["door"])
@@ -158,11 +156,16 @@ def routes_of(program: Program, boxes: Boxes, shapes: Array, placed: Array) -> l
         Route(origin, name, width, floor, (entry, stop(name)))
         for names, width in (
             (doors[1:], clearance(scene.room, "route")),
-            ([*stops, *circles], clearance(scene.room, "walkway")),
+            (list(stops), clearance(scene.room, "walkway")),
         )
         for name in names
         if width
     ]
+    for circle, end in circles:
+        if width := circle.width or clearance(scene.room, "walkway"):
+            routes.append(Route(origin, str(circle.id), width, floor, (entry, end), circle if circle.width else None))
+    # A route that was asked for goes all the way: a wheelchair does not shuffle sideways.
+    stops = {name: end._replace(step=LEAST_STEP) for name, end in stops.items()}
     for path in paths:
         for source in (s for s in path.sources if placed[[program.index[s], program.index[path.target]]].all()):
             routes.append(Route(source, path.target, path.width, floor, (stop(source), stop(path.target)), path))

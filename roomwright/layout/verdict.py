@@ -60,7 +60,7 @@ class Verdict:
 
     def _clashes(self) -> list[Clash]:
         colliders, shapes, floor = self.program.colliders, self.shapes, self.program.floor
-        area = shapely.area(shapes)
+        area: Array = shapely.area(shapes)
         live = np.flatnonzero(self.placed[colliders.carrier] & (area > 0))[1:]
         one, two = live[shapely.STRtree(shapes[live]).query(shapes[live], "intersects")]
         rank = np.where(colliders.demand >= 0, -2, -1 * (colliders.carrier > 0)) * len(shapes) - np.arange(len(shapes))

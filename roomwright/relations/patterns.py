@@ -211,10 +211,10 @@ class Grid(Relation):
         yield Demand(self.sources[0], [[turned(self.marker, frame, self.angle)]])
         if self.columns and self.target:
             yield from (Demand(self.sources[0], [[row]], taste=True) for row in placed_at(self.marker, frame, 0))
-        if not self.columns and self.angle % 180 == 0:
-            middle = 0 if self.target else _middle_of_room(facts)
-            in_line = centre_at("offset", self.marker, frame, 1, middle)._replace(period=pitch.real / 2)
-            yield Demand(self.sources[0], [[in_line]], taste=True)  # so that the two halves can mirror each other
+        elif self.angle % 180 == 0:  # so that the two halves can mirror each other
+            centred = centre_at("offset", self.marker, frame, 1, 0 if self.target else _middle_of_room(facts))
+            centred = centred if self.columns else centred._replace(period=pitch.real / 2)
+            yield Demand(self.sources[0], [[centred]], taste=True)
         for place, source in enumerate(self.sources):
             anchor = facts[source].anchor or source
             if self.columns:

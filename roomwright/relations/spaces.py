@@ -24,7 +24,7 @@ def strip_beside(name: str, fact: Fact, side: str, depth: float, width: float | 
 
 
 class KeepClear(Relation):
-    """A strip beside the source, the source's own area, or a circle that the solver places."""
+    """A strip beside the source, the source's own area, or a circle that the solver places, with a route of `width`."""
 
     references: ClassVar[dict[str, Roles]] = {"target": ("zone",)}
     source_roles = ("object", "wall", "door", "window", "obstacle", "zone", "point")
@@ -42,11 +42,11 @@ class KeepClear(Relation):
 
     @model_validator(mode="after")
     def _is_one_shape(self) -> Self:
-        if self.diameter and (self.depth or self.width or self.sides):
+        if self.diameter and (self.depth or self.sides or (self.width and self.sources)):
             raise ValueError("keep_clear is a circle (diameter) or a strip (depth, width, sides), not both")
         if not self.sources and not self.diameter:
             raise ValueError("keep_clear needs a source, or a diameter for a circle anywhere")
-        if (self.sides or self.width) and not self.depth:
+        if (self.sides or self.width) and not (self.depth or self.diameter):
             raise ValueError("keep_clear needs depth: how far the strip reaches from the source")
         if self.target and self.sources:
             raise ValueError("keep_clear takes the thing to keep clear as source; target is the zone for a free circle")

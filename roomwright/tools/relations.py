@@ -68,7 +68,7 @@ def add_relation(workspace: Workspace, *, scene: Id, relations: Annotated[Relati
     seats(sides, tuck): chairs tucked round a table, or at a desk's front.
     row(target wall, optional; gap; order fixed|free; bends: pieces before each turn of an L or U; mode inward|outward): side by side, from the left as you face them.
     grid(target zone, optional; gap, gap_y between anchors' edges, or pitch; columns; angle: their yaw): fills from their front left; without columns it skips blocked cells.
-    keep_clear(source; depth, width, offset, sides, mode all|either; allow: ids), or (diameter: centred on source, or with none anywhere reachable), or a zone or rug alone.
+    keep_clear(source; depth, width, offset, sides, mode all|either; allow: ids), or (diameter: centred on source; with none, anywhere, and width is its route's), or a zone or rug alone.
     path(width; mode winding|straight: centre to centre).
     Any: min/max replace its first number; share: one number for several; priority must|should|prefer.
     Example: {"scene": "study", "relations": [{"kind": "against_wall", "source": "desk", "target": "north"}, {"kind": "row", "source": "shelf_*", "target": "any"}]}

@@ -71,6 +71,25 @@ def test_a_turning_circle_that_is_walled_off_does_not_count(workspace):
     assert reply["status"] == "relaxed" and "route from door to turning" in reply["gave"][0]
 
 
+@pytest.mark.parametrize(("width", "status"), [(0.75, "solved"), (0.915, "relaxed")])
+def test_a_turning_circle_may_ask_for_a_wider_route(workspace, width, status):
+    room = {"size": [4, 2], "doors": [DOOR], "obstacles": [box("screen", 1.3, 0, 1.5, 1.2)], "clearances": "off"}
+    turning = relation("keep_clear", diameter=1.7, width=width)
+    assert solved(workspace, program(room, [("mat", "rug", [0.5, 0.5, 0.01])], [turning]))[0]["status"] == status
+
+
+def test_a_robot_starts_at_its_dock(workspace):
+    relations = [relation("against_wall", "dock", "north"), relation("at", "dock", x=1)]
+    solved(workspace, program({"size": [5, 4]}, [("dock", "charging dock", [0.4, 0.2, 0.3])], relations))
+    assert "spawn is at (1.00, 3.30)" in tools.export_scene(workspace, scene="room", format="mjcf")["notes"][-1]
+
+
+def test_a_block_of_desks_has_equal_side_aisles(workspace):
+    objects = [("desk", "desk", [1.2, 0.5, 0.72], {"count": 6})]
+    solved(workspace, program({"size": [7.4, 6]}, objects, [relation("grid", "desk_*", columns=3, gap=0.9, gap_y=1)]))
+    assert [item["pose"]["x"] for item in exported(workspace, "room")[:3]] == pytest.approx([1.6, 3.7, 5.8], abs=0.01)
+
+
 def test_a_gap_may_be_to_many_targets_and_other_kinds_say_that_they_take_one(workspace):
     room = {"size": [5, 2], "obstacles": [box("pillar_1", 0.9, 0.9, 1.1, 1.1), box("pillar_2", 3.9, 0.9, 4.1, 1.1)]}
     relations = [relation("gap", "plant_*", "pillar_*", min=0.9), relation("gap", "plant_*", "plant_*", min=0.8)]

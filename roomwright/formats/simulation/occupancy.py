@@ -16,7 +16,8 @@ from roomwright.catalog.curves import Floats
 from roomwright.formats.footprints import floor_of
 from roomwright.formats.pieces import areas_of
 from roomwright.formats.walls import THICKNESS
-from roomwright.geometry.lengths import yaw_of
+from roomwright.geometry.lengths import heading_of, yaw_of
+from roomwright.layout.facts import category_of
 from roomwright.layout.room import fixed_facts, low_ceilings, strip_before
 from roomwright.relations.demands import FLAT_HEIGHT
 from roomwright.schemas.scene import Pose, Scene
@@ -24,6 +25,7 @@ from roomwright.schemas.scene import Pose, Scene
 HEADROOM = 1.8
 CELL, MOST_CELLS = 0.05, 1100
 FREE, UNKNOWN, OCCUPIED = 254, 205, 0
+OFF_THE_DOCK = 0.5
 DOOR_REACH = 0.2  # half the width of the narrowest robot that should get from its start to a door
 
 
@@ -49,11 +51,16 @@ def free_floor(scene: Scene) -> BaseGeometry:
 
 
 def spawn_of(scene: Scene) -> Spawn | None:
-    """The most open spot that a door leads to, facing the middle of the room. None if the floor is full."""
+    """Before a charging dock, or else the most open spot that a door leads to. None if the floor is full."""
     free, doors = (
         free_floor(scene),
         shapely.multipoints(np.reshape([door.center for door in scene.room.doors], (-1, 2))),
     )
+    for dock in (item for item in scene.objects if getattr(category_of(item.category), "name", "") == "charging_dock"):
+        if dock.pose:
+            at = complex(dock.pose.x, dock.pose.y) + 1j * heading_of(dock.pose.yaw) * (dock.size[1] / 2 + OFF_THE_DOCK)
+            if free.contains(shapely.Point(at.real, at.imag).buffer(DOOR_REACH)):
+                return _spawn_at(free, at.real, at.imag, dock.pose.yaw)
     roomy = areas_of(free.buffer(-DOOR_REACH, quad_segs=4))
     reached = [area for area in roomy if area.distance(doors) < 2 * DOOR_REACH]
     if not (areas := reached or roomy or areas_of(free)):
@@ -61,7 +68,11 @@ def spawn_of(scene: Scene) -> Spawn | None:
     circle = max((shapely.maximum_inscribed_circle(area, 0.01) for area in areas), key=lambda radius: radius.length)
     (x, y), middle = circle.coords[0], Polygon(scene.room.outline).centroid
     ahead = complex(middle.x - x, middle.y - y)
-    pose = Pose(x=round(x, 3), y=round(y, 3), yaw=round(yaw_of(-1j * ahead)) % 360 if abs(ahead) > 0.1 else 0)
+    return _spawn_at(free, x, y, round(yaw_of(-1j * ahead)) % 360 if abs(ahead) > 0.1 else 0)
+
+
+def _spawn_at(free: BaseGeometry, x: float, y: float, yaw: float) -> Spawn:
+    pose = Pose(x=round(x, 3), y=round(y, 3), yaw=yaw)
     return Spawn(pose, math.floor(1000 * free.boundary.distance(shapely.Point(pose.x, pose.y))) / 1000)
 
 
