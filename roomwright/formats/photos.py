@@ -1,5 +1,6 @@
 """Reads photographs, and cuts from one what another camera in the same place would see."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,11 @@ from roomwright.errors import Refusal
 from roomwright.scans.cameras import Camera
 
 MOST_PIXELS = 65_000_000
+
+
+def photo_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_photo(path: Path) -> Image.Image:

@@ -32,7 +32,7 @@ def _pretrained(kind: str, name: str) -> Any:
     for local in (True, False):
         try:
             return getattr(transformers, kind).from_pretrained(name, local_files_only=local)
-        except OSError as error:
+        except (OSError, ValueError) as error:
             cause = error
     raise Refusal(
         f"{name} could not be downloaded from Hugging Face. Connect once, point HF_HOME at a cache that holds it, "
@@ -54,8 +54,7 @@ def encoded_view(camera: Camera, close_up: NDArray[np.uint8]) -> View:
 @torch.inference_mode()
 def encoded_texts(texts: Sequence[str]) -> Array:
     """The mean of each text's tokens."""
-    tokens = _pretrained("AutoTokenizer", TEXT_MODEL)(
-        [text.lower() for text in texts], padding=True, return_tensors="pt"
-    )
-    features, real = _pretrained("T5EncoderModel", TEXT_MODEL)(**tokens).last_hidden_state, tokens.attention_mask
-    return np.asarray((features * real[..., None]).sum(1) / real.sum(1, keepdim=True))
+    # Where only the model has been downloaded, AutoTokenizer silently makes a tokenizer that knows no words.
+    tokenizer, model = _pretrained("PreTrainedTokenizerFast", TEXT_MODEL), _pretrained("T5EncoderModel", TEXT_MODEL)
+    tokens = [tokenizer(text.lower(), return_tensors="pt").input_ids for text in texts]
+    return np.array([model(each).last_hidden_state[0].mean(0).numpy() for each in tokens])

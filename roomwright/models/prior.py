@@ -21,6 +21,7 @@ from roomwright.scans.hints import Hints, View
 
 WIDEST_PADDING, NARROWEST_PADDING = 0.25, 0.15
 MOST_POINTS = 6000
+LEAST_CONTRAST = 3
 
 
 def _flipped(frame: Frame) -> Frame:
@@ -52,6 +53,9 @@ class ModelPrior:
     @torch.inference_mode()
     def recognises(self, points: Array, view: View) -> bool:
         """Whether a close-up seems to show the object that these points lie on, and where they lie."""
+        # The model takes a blank picture for an object that is wholly hidden.
+        if not len(shown := view.pixels[view.pixels[..., 3] == 255]) or shown.std(0).max() < LEAST_CONTRAST:
+            return False
         cues = Cues.of([Hints([view])], [points], [Frame.around(points, 0, WIDEST_PADDING)]).to(self.device)
         return bool(self.model.adapter and self.model.adapter.outlines(cues).belongs > 0)
 

@@ -13,7 +13,7 @@ from roomwright.scans.frame import FALLOFF, Array
 # Lengths here are shares of the object's size.
 STEPS = np.arange(0.04, 1.0, 0.015)
 BLOCKING_RADIUS, LINE_SPACING, BLUR = 0.015, 0.012, 0.014
-# The cosine below which a line only grazes its surface, and would shave the surface beside it.
+# The cosine below which a line grazes its surface, and would shave it, or comes from behind, as from a wrong station.
 GRAZING = 0.2
 
 
@@ -26,21 +26,18 @@ def _sight_lines(scan: Cloud, field: Field, stations: Array) -> Array:
     size = field.frame.size
     ends = scan.evened(LINE_SPACING * size)
     clearest, chosen = np.full(len(ends), np.inf), np.zeros((len(ends), len(STEPS), 3))
+    usable = np.zeros(len(ends), bool)
     for station in stations:
         ways = unit(station - ends.points)
         lines = ends.points[:, None] + ways[:, None] * STEPS[:, None] * size
-        guessed, facing = field.at(lines, order=0), np.abs(dot(ways, ends.normals))
+        guessed, facing = field.at(lines, order=0), dot(ways, ends.normals)
         near = guessed < 0.6 * FALLOFF * size
         blocked = np.zeros_like(near)
         blocked[near] = scan.tree.query(lines[near], distance_upper_bound=BLOCKING_RADIUS * size)[0] < np.inf
         murk = np.where(blocked.any(1), np.inf, (guessed < 0.2 * FALLOFF * size).sum(1) - facing)
         better = murk < clearest
-        clearest[better], chosen[better] = (
-            murk[better],
-            np.where(facing[:, None, None] > GRAZING, lines, np.nan)[better],
-        )
-    samples = chosen[clearest < np.inf].reshape(-1, 3)
-    return np.asarray(samples[~np.isnan(samples[:, 0])])
+        clearest[better], chosen[better], usable[better] = murk[better], lines[better], facing[better] > GRAZING
+    return chosen[usable].reshape(-1, 3)
 
 
 def without_seen_space(complete: Evidence, scan: Cloud, stations: Array) -> Evidence:

@@ -89,4 +89,4 @@ def test_other_files_are_refused_as_checkpoints(kind, tmp_path):
 
 def test_the_shipped_weights_are_the_shipped_size():
     assert SHIPPED.stat().st_size <= 15e6
-    assert load_model().config == SIZES["shipped"]
+    assert load_model().config == replace(SIZES["shipped"], conditions=True)

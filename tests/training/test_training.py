@@ -15,8 +15,9 @@ from roomwright.models.config import SIZES
 from roomwright.training import stages
 from roomwright.training.batches import BatchMaker
 from roomwright.training.command import main
+from roomwright.training.cued_batches import CuedBatchMaker
 from roomwright.training.pieces import folder_pieces
-from roomwright.training.shapes import load_shapes
+from roomwright.training.shapes import load_albums, load_shapes
 
 SHORT = ["--size", "tiny", "--vae", "2", "--single", "2", "--joint", "4", "--batch", "2"]
 
@@ -121,6 +122,30 @@ def test_two_processes_under_torchrun_learn_from_each_others_batches(shapes, tmp
     # The first process sees the same batches as a lone one, so any difference came from the second.
     one, two = (weights(tmp_path / name)["denoiser.enter.weight"] for name in ("one", "two"))
     assert 0 < (one - two).abs().max() < 0.1
+
+
+def test_the_conditions_train_an_adapter_and_leave_the_rest_as_it_was(shapes, tmp_path):
+    main(["fit", str(shapes), str(tmp_path / "a"), *SHORT])
+    start = ["--start", str(tmp_path / "a/jrm.safetensors"), "--vae", "0", "--single", "0", "--joint", "0"]
+    steps = [*start, "--batch", "2", "--outlines", "2", "--conditions", "3"]
+    with pytest.raises(Refusal, match="no photographs"):
+        main(["fit", str(shapes), str(tmp_path / "b"), *steps])
+    main(["prepare", str(tmp_path / "shapes"), "--catalogue", "3", "--photos", "2"])
+    main(["fit", str(tmp_path / "shapes"), str(tmp_path / "b"), *steps])
+    before, after = weights(tmp_path / "a"), weights(tmp_path / "b")
+    assert all(torch.equal(before[name], after[name]) for name in before)
+    assert after["adapter.nudges.0.2.weight"].abs().max() > 0
+    main(["fit", str(shapes), str(tmp_path / "c"), *SHORT, "--start", str(tmp_path / "b/jrm.safetensors")])
+    assert weights(tmp_path / "c").keys() == before.keys()
+
+    maker = CuedBatchMaker(load_shapes(tmp_path / "shapes"), 8, 0, load_albums(tmp_path / "shapes"), 0, 0.3)
+    batch = maker.batch(24, 1, np.random.default_rng(0))
+    subsets = {(scan in batch.cues.owner, bool(text.any())) for scan, text in enumerate(batch.cues.texts)}
+    assert subsets >= {(True, True), (True, False), (False, True)}
+    # However a piece was stretched, mirrored and framed, its inside appears within its outline.
+    inside = batch.fields[batch.cues.owner].flatten(1) < 0
+    missed = batch.cues.lifted(1 - batch.outlines, 8)[..., 0]
+    assert missed[inside].mean() < 0.15 < 0.4 < missed[~inside].mean()
 
 
 def test_bad_folders_and_recipes_are_refused(tmp_path):

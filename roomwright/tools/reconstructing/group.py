@@ -14,6 +14,7 @@ import trimesh
 from roomwright.errors import Refusal, listed
 from roomwright.formats.marked_meshes import MESH_WRITERS
 from roomwright.formats.own_meshes import item_from_mesh, origin_of
+from roomwright.formats.photos import photo_digest
 from roomwright.models.prior import ModelPrior, load_prior
 from roomwright.render.scans import Panel, draw_reconstructions
 from roomwright.scans.frame import QUARTER, turn
@@ -159,7 +160,7 @@ def reconstructed(workspace: Workspace, request: Request) -> Reply:
     extras = [given.model_dump(include={"images", "text", "scanned_from"}) for given in request.instances]
     call = asdict(request) | {
         "instances": list(zip(ids, contents, extras, strict=True)),
-        "photos": [(photo.stat().st_size, photo.stat().st_mtime_ns) for photo in photos],
+        "photos": [photo_digest(photo) for photo in photos],
         "model": str(workspace.checkpoint),
     }
     seconds = reading + SECONDS_EACH * len(origins) + SECONDS_A_PHOTO * len(photos)

@@ -38,7 +38,8 @@ class CloseUp:
         if ((depths > 0) & ((spots > 0) & (spots < 1)).all(1)).mean() < LEAST_SHARE_IN_VIEW:
             raise Refusal(
                 f"{path}: the scan is out of this camera's view. pose is camera-to-world in the scan file's axes and "
-                "units, with the camera's x right, y down and z forward; from OpenGL or ARKit, negate columns 2 and 3."
+                "units, with the camera's x right, y down and z forward. "
+                "From OpenGL or ARKit, negate its y and z columns."
             )
         camera = Camera.close_up(taken_by.position, points)
         return cls(path.name, camera, reframed(photo, taken_by, camera, CLOSE_UP_SIDE))
