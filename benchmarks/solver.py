@@ -1,8 +1,9 @@
-"""The layout solver's figures. Run on a quiet machine: python -m benchmarks.solver {paper,planted,sizes} [FILE ...]
+"""The layout solver's figures. Run on a quiet machine: python -m benchmarks.solver PART [FILE ...]
 
 paper    `fast` beside `paper`, and how `paper` converges with and without its re-parameterisation
 planted  how many crowded rooms with a known solution are solved
 sizes    time and memory as rooms grow
+usable   the evaluation suite's rooms, which have clearances and routes, as recorded and with all places left open
 
 FILEs are lists of calls as `roomwright replay` takes them. By default the rooms are generated.
 """
@@ -16,6 +17,9 @@ from pathlib import Path
 
 import numpy as np
 
+from roomwright.commands.calls import steps_in
+from roomwright.evals.agents import RECORDINGS
+from roomwright.evals.tasks import load_tasks
 from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
 from roomwright.solvers.paper import PHASES, PaperSolver
@@ -110,12 +114,32 @@ def sizes(workspace, options):
         reply, seconds = timed_solve(workspace, name)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
         print(
-            f"| {len(room.objects)} | {imagining:.2f} | {seconds:.2f} | {is_sound(workspace, room, reply)} | {peak} |"
+            f"| {len(room.objects)} | {imagining:.2f} | {seconds:.2f} | {is_sound(workspace, room, reply)} | {peak} |",
+            *reply.get("gave", []),
+        )
+
+
+def usable(workspace, options):
+    unsaid = ("check_collisions", "optimize_layout")
+    ways = {"as recorded": (unsaid, 1), "units only": ((*unsaid, "add_relation", "edit_scene"), 1)}
+    ways["units only, three variants"] = ways["units only"][0], 3
+    for way, (skipped, variants) in ways.items():
+        rows = []
+        for task in load_tasks():
+            steps = [step for step in steps_in(RECORDINGS / f"{task.id}.json") if step["tool"] not in skipped]
+            with tempfile.TemporaryDirectory() as folder:
+                own = Workspace(folder, device=options.device)
+                reply, seconds = timed_solve(own, stated(own, [*task.setup, *steps]), variants=variants)
+                found = len(own.store.load(task.id).scene.solve.variants) or 1
+            rows.append((seconds, reply["status"] == "solved" and found == variants))
+        seconds, solved = np.array(rows).T
+        print(
+            f"{way}: {solved.sum():.0f} of {len(rows)}; median {np.median(seconds):.2f} s, worst {seconds.max():.2f} s"
         )
 
 
 def main():
-    parts = {"paper": beside_the_paper, "planted": planted, "sizes": sizes}
+    parts = {"paper": beside_the_paper, "planted": planted, "sizes": sizes, "usable": usable}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("files", nargs="*", type=Path)

@@ -42,19 +42,23 @@ def _clearing_distance(verdict: Verdict, mover: str, direction: complex) -> floa
     program, colliders = verdict.program, verdict.program.colliders
     carried = np.isin(colliders.carrier, [program.index[name] for name in program.family.objects_in(mover)])
     solid = colliders.demand < 0
-    others, free = np.flatnonzero(solid & ~carried)[1:], np.ones(len(STEPS), bool)
+    others, steps = np.flatnonzero(solid & ~carried)[1:], STEPS
     in_room = mover not in program.family.parent
     if not in_room:
         unit = [program.index[name] for name in program.family.objects_in(program.family.parent[mover])]
         others = others[np.isin(colliders.carrier[others], unit)]
     tree = shapely.STRtree(verdict.shapes[others])
+    shapely.prepare(verdict.shapes)
     for number in np.flatnonzero(solid & carried):
         ring = shapely.get_coordinates(verdict.shapes[number].buffer(-1e-4, join_style="mitre").convex_hull)
-        tried = shapely.polygons(ring + xy(STEPS * direction)[:, None])
-        step, other = tree.query(tried, "intersects")
-        free[step[colliders.may_not_meet(np.full(len(other), number), others[other])]] = False
-        free &= shapely.contains(verdict.shapes[WALLS], tried) | (not in_room)
-    return float(STEPS[free][0]) if free.any() else None
+        tried = shapely.polygons(ring + xy(steps * direction)[:, None])
+        free = shapely.contains(verdict.shapes[WALLS], tried) if in_room else np.ones(len(steps), bool)
+        near = others[np.unique(tree.query(tried[free])[1])]
+        for other in near[colliders.may_not_meet(np.full(len(near), number), near)]:
+            free[free] = ~shapely.intersects(verdict.shapes[other], tried[free])
+        if not len(steps := steps[free]):
+            return None
+    return float(steps[0])
 
 
 def _changes(verdict: Verdict, mover: str, rows: Array) -> Iterator[tuple[float, str]]:
