@@ -97,10 +97,8 @@ def scan_points(workspace, past):
 
 
 def scan_bytes(workspace, past):
-    call = _ply(path := workspace.allowed[0] / "scan.ply", 9_000_000, 210, write=not past)
-    with path.open("ab") as file:
-        file.truncate(2 * 10**9 + past)
-    return call
+    """About 20 kB to either side."""
+    return _ply(workspace.allowed[0] / "scan.ply", 9_008_900 + 180 * past, 210, write=not past)
 
 
 # Each with the figure that its refusal must name.
