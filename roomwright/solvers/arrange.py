@@ -17,6 +17,7 @@ from roomwright.relations.patterns import Grid
 from roomwright.schemas.scene import Scene
 from roomwright.solvers.effort import Effort
 from roomwright.solvers.freedom import Freedom
+from roomwright.solvers.gathering import gathered
 from roomwright.solvers.levels import levels_of, loosened
 from roomwright.solvers.pieces import pieces_of
 from roomwright.solvers.search import Search
@@ -53,7 +54,9 @@ def layouts_of(program: Program, effort: Effort, batch: int | None = None, compa
         boxes = stage.boxes_at(Search(stage, effort, compact=compact).run())
     stage = Stage(program, levels[-1], pieces, boxes, placed)
     poses = Search(stage, effort, batch, (batch or 0) // 2 or 1).run(batch or 1)
-    tidy = spaced(stage, poses) if program.scene.room.clearances != "off" else poses
+    tidy = poses
+    if program.scene.room.clearances != "off":
+        tidy = spaced(stage, poses if batch else gathered(stage, poses))
     for number in range(poses.centre.shape[1]):
         verdict = Verdict(program, stage.boxes_at(tidy, number))
         if tidy is not poses and verdict.cost > 0:
@@ -157,9 +160,10 @@ def _in_reading_order(verdict: Verdict) -> Verdict:
         if len({len(names) for names in members}) > 1 or placed[things := np.array(members)].any():
             continue
         boxes = verdict.boxes
-        cells = boxes.take(things[:, 0]).seen_from(boxes.take(program.index[grid.marker])).centre.round(1)
+        cells = boxes.take(things[:, 0]).seen_from(boxes.take(program.index[grid.marker])).centre
+        rows = np.round(cells.imag / grid.spacing(program.facts).imag)
         swap = np.arange(len(program.names))
-        swap[things] = things[np.lexsort((cells.real, -cells.imag))]
+        swap[things] = things[np.lexsort((cells.real, -rows))]
         if np.allclose(boxes.half[swap], boxes.half):
             tried = Verdict(program, program.completed(boxes.take(swap)))
             verdict = tried if tried.cost < verdict.cost + 1e-6 else verdict

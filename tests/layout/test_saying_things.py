@@ -90,6 +90,14 @@ def test_a_block_of_desks_has_equal_side_aisles(workspace):
     assert [item["pose"]["x"] for item in exported(workspace, "room")[:3]] == pytest.approx([1.6, 3.7, 5.8], abs=0.01)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_grid_in_a_large_hall_is_gathered_and_numbered_as_a_page_reads(workspace, seed):
+    objects = [("table", "round table", [1.5, 1.5, 0.75], {"count": 9, "shape": "round"})]
+    solved(workspace, program({"size": [24, 24]}, objects, [relation("grid", "table_*", gap=1.05)]), seed=seed)
+    places = [(-round(item["pose"]["y"], 2), item["pose"]["x"]) for item in exported(workspace, "room")]
+    assert places == sorted(places) and max(abs(complex(x - 12, y + 12)) for y, x in places) < 2 * 2.55
+
+
 def test_a_gap_may_be_to_many_targets_and_other_kinds_say_that_they_take_one(workspace):
     room = {"size": [5, 2], "obstacles": [box("pillar_1", 0.9, 0.9, 1.1, 1.1), box("pillar_2", 3.9, 0.9, 4.1, 1.1)]}
     relations = [relation("gap", "plant_*", "pillar_*", min=0.9), relation("gap", "plant_*", "plant_*", min=0.8)]
