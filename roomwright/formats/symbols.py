@@ -286,7 +286,7 @@ FAMILIES: dict[str, Callable[[float, float], Strokes]] = {
         _toilet: "toilet bidet",
         _basin: "basin",
         _bathtub: "bathtub",
-        _shower: "shower",
+        _shower: "shower wet_floor",
         _plant: "plant",
         _lamp: "lamp pendant chandelier ceiling_light wall_lamp",
         _screen: "screen",

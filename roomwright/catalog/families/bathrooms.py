@@ -60,3 +60,13 @@ def rails(kit: Kit) -> None:
     kit.pair("metal", post([(0.235, 0.03, 0), (0.235, 0.03, 0.9)], 0.015))
     kit.pair("metal", *(tube([(0.235, -0.05, z), (0.235, 0.03, z)], 0.01) for z in (0.1, 0.8)))
     kit.add("metal", *(tube([(-0.235, 0.03, z), (0.235, 0.03, z)], 0.01) for z in spaced(0, 0.9, kit.count(8, 5, 12))))
+
+
+def wet_floor(kit: Kit) -> None:
+    kit.add("ceramic", box(1.5, 0.9, (0, 0.008)))
+    kit.add("metal", box(1.2, near(-0.36, 0.06), (0.002, 0.01)))
+
+
+def grab_bar(kit: Kit) -> None:
+    bends = [(-0.44, -0.04, 0.02), (-0.44, 0.02, 0.02), (0.44, 0.02, 0.02), (0.44, -0.04, 0.02)]
+    kit.add("metal", tube(filleted(bends, 0.04), 0.02))
