@@ -18,6 +18,7 @@ from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.facts import use_of
 from roomwright.layout.room import nearest_wall, walls_of
 from roomwright.render.camera import Camera, axes_towards, framing
+from roomwright.render.furnishing import SLIM, is_overhead
 from roomwright.render.subject import Placed, Subject
 
 PICTURE, FROM_ABOVE, ELEVATION = (1280, 900), (1200, 1000), (1200, 760)  # the most pixels
@@ -69,11 +70,12 @@ def stub(body: Body) -> Body:
 
 
 def hung_on(subject: Subject) -> dict[str, str]:
-    """The wall of each mounted object, and of what stands on it."""
+    """The wall that each mounted object, and what stands on it, is hidden with. A fixture such as a basin stays."""
     walls, centres = walls_of(subject.room), {placed.item.id: placed for placed in subject.placed}
     hung: dict[str, str] = {}
     for relation in (r for r in subject.program.scene.relations if r.kind == "mounted"):
-        for placed in (centres[source] for source in relation.sources if source in centres):
+        mounted = (centres[source] for source in relation.sources if source in centres)
+        for placed in (p for p in mounted if is_overhead(p) or p.item.size[1] <= SLIM):
             wall = nearest_wall(walls, back := placed.world(-0.5j * placed.item.size[1]))
             if abs(((back - walls[wall].centre) / walls[wall].heading).imag) < 0.2:
                 hung |= dict.fromkeys([placed.item.id, *subject.program.loads.get(placed.item.id, [])], wall)
