@@ -138,7 +138,7 @@ def test_what_is_missing_is_said_before_anything_is_made(roomwright, monkeypatch
     assert "set ANTHROPIC_API_KEY" in roomwright("eval", "--agent", "claude")[0]
     assert "set ANTHROPIC_API_KEY" in roomwright("eval", "--judge")[0]
     monkeypatch.setitem(sys.modules, "anthropic", None)
-    assert "pip install 'roomwright[anthropic]'" in roomwright("design", "a study")[0]
+    assert "pip install '.[anthropic]'" in roomwright("design", "a study")[0]
     assert not list(Path().iterdir())
 
 

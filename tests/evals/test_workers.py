@@ -58,4 +58,4 @@ def test_ray_gives_the_local_results_though_a_worker_is_killed(with_workers):
 
 def test_without_ray_the_install_command_is_given(with_workers, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    assert "pip install 'roomwright[ray]'" in with_workers("eval", "--only", "gym_easy", "--ray", "auto")[0]
+    assert "pip install '.[ray]'" in with_workers("eval", "--only", "gym_easy", "--ray", "auto")[0]
