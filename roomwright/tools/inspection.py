@@ -50,7 +50,7 @@ def _poses(scene: Scene, verdict: Verdict, wanted: list[str]) -> Iterator[str]:
         name for name in wanted or [*program.family.units, *items] if name in {**items, **program.family.units}
     ):
         item, number = items.get(name), program.index.get(name)
-        line = f"{name} {'x'.join(f'{side:g}' for side in item.size)}" if item else f"{name} (unit)"
+        line = f"{name} {'x'.join(f'{round(side, 3):g}' for side in item.size)}" if item else f"{name} (unit)"
         if number is None or not verdict.placed[number]:
             line += " left out" if number is None else " not placed"
         else:
@@ -59,6 +59,7 @@ def _poses(scene: Scene, verdict: Verdict, wanted: list[str]) -> Iterator[str]:
             line += f" at {pose.x:.3f},{pose.y:.3f}" + f",{pose.z:g}" * bool(pose.z)
             line += f" yaw {round(pose.yaw, 1):g} faces {compass(1j * verdict.boxes.heading[number])}"
         if item:
+            line += f" ({item.category})" * (item.category.lower().replace(" ", "_") not in name.lower())
             yield line + " pinned" * item.pinned + f" label {item.label!r}" * bool(item.label)
         else:
             yield f"{line}: {listed(program.family.units[name].members)}"
