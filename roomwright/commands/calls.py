@@ -42,18 +42,16 @@ def steps_in(file: Path) -> list[Step]:
     return _checked(content.get("calls") if isinstance(content, dict) else content)
 
 
-def _finished(workspace: Workspace, step: Step) -> Reply:
+def finished(workspace: Workspace, step: Step) -> Reply:
     """A job would end with this process, so it is followed to its result."""
     result = call(workspace, step["tool"], step.get("arguments", {}))
     if isinstance(result, Picture):
         return {"summary": result.caption, "path": str(workspace.store.keep_file(result.png, ".png"))}
-    if result.get("state") != "running":
-        return result
     while result.get("state") == "running":
         print(f"{step['tool']}: {result.get('progress', 0):.0%} done", file=sys.stderr)
         result = call(workspace, "job", {"id": result["job"], "wait": 10})
         assert not isinstance(result, Picture)
-    if result["state"] != "done":
+    if result.get("state", "done") != "done":
         raise Refusal(result["summary"])
     return result
 
@@ -61,7 +59,7 @@ def _finished(workspace: Workspace, step: Step) -> Reply:
 def make_calls(workspace: Workspace, steps: list[Step]) -> None:
     for number, step in enumerate(steps, 1):
         try:
-            print(json.dumps(_finished(workspace, step)), flush=True)
+            print(json.dumps(finished(workspace, step)), flush=True)
         except Refusal as refusal:
             heading = [f"Call {number} of {len(steps)}, {step['tool']}, was refused:"] * (len(steps) > 1)
             raise Refusal(*heading, str(refusal)) from None

@@ -93,10 +93,9 @@ class Recording:
         async with attempt.client() as client:
             for number, step in enumerate(self.calls, 1):
                 result = await client.call_tool(step["tool"], step.get("arguments", {}))
-                job = (result.structured_content or {}).get("job")
-                while (result.structured_content or {}).get("state") == "running":
-                    result = await client.call_tool("job", {"id": job})
-                if result.is_error:
+                while (reply := result.structured_content or {}).get("state") == "running":
+                    result = await client.call_tool("job", {"id": reply["job"]})
+                if result.is_error or reply.get("state", "done") != "done":
                     raise Stopped("refused", f"Call {number}, {step['tool']}, was refused: {text_of(result)}")
 
 

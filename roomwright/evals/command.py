@@ -3,7 +3,6 @@
 import argparse
 import json
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar, get_args
@@ -144,7 +143,7 @@ def _generate_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--relaxed", action="store_true", help="also accept valid layouts in which a relation or clearance gave")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto", help="auto (default) is the CPU")
-    add("--workspace", type=Path, default=os.environ.get("ROOMWRIGHT_WORKSPACE") or None, help="where scenes are kept")
+    add("--workspace", type=Path, help="where scenes are kept (default: as for serve)")
     _add_workers(parser)
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from roomwright.commands.calls import steps_in
+from roomwright.commands.calls import finished, steps_in
 from roomwright.errors import Refusal
 from roomwright.evals.storage import read_json, scratch_workspace
 from roomwright.formats import scene_json
@@ -24,13 +24,10 @@ def _build(workspace: Workspace, path: Path) -> str:
         call(workspace, "import_scene", {"scene": name, "path": str(path.resolve()), "format": "json"})
         return name
     for number, step in enumerate(steps_in(path), 1):
-        tool, arguments = step["tool"], step.get("arguments", {})
-        if tool in NOT_BUILDING or (tool in TOOLS and TOOLS[tool].read_only):
+        if (tool := step["tool"]) in NOT_BUILDING or (tool in TOOLS and TOOLS[tool].read_only):
             continue
         try:
-            reply = call(workspace, tool, arguments)
-            while isinstance(reply, dict) and reply.get("state") == "running":
-                reply = call(workspace, "job", {"id": reply["job"]})
+            finished(workspace, step)
         except Refusal as refusal:
             raise Refusal(f"Call {number} in {path}, {tool}, was refused:", str(refusal)) from None
     if not (names := list(workspace.store.heads())):

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
+from roomwright.commands.calls import Step
 from roomwright.errors import Refusal, listed, nearest, refuse_if
 from roomwright.evals.expectations import WALLS, Expectation, Groups, members
 from roomwright.evals.storage import fingerprint, read_json, scratch_workspace
@@ -20,7 +21,6 @@ from roomwright.tools import Workspace, call
 from roomwright.tools.registry import explain
 
 SUITE = Path(__file__).with_name("suite")
-Call = dict[str, Any]  # a tool and its arguments, as `roomwright replay` reads them
 
 
 class TaskFile(Record):
@@ -41,7 +41,7 @@ class Task:
 
     id: str
     file: TaskFile
-    setup: list[Call]
+    setup: list[Step]
     scene: Scene
 
     @cached_property
@@ -95,7 +95,7 @@ def _read(path: Path, workspace: Workspace) -> Task:
         file = TaskFile.model_validate(read_json(path))
     except ValidationError as error:
         raise Refusal(*explain(error)) from None
-    setup: list[Call] = [
+    setup: list[Step] = [
         {"tool": "create_scene", "arguments": file.room | {"scene": path.stem}},
         {"tool": "add_objects", "arguments": {"scene": path.stem, "objects": file.objects}},
     ]

@@ -1,4 +1,5 @@
 import os
+import time
 from contextlib import nullcontext
 from functools import partial
 
@@ -7,8 +8,10 @@ import httpx2
 import pytest
 
 from roomwright.cli import main
+from roomwright.errors import Refusal
 from roomwright.evals import command
 from roomwright.evals.workers import guarded
+from roomwright.tools import jobs, solving
 from tests.evals.scripted import Script
 
 
@@ -33,6 +36,19 @@ def api(monkeypatch, own_folder_and_no_key):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "scripted")
     monkeypatch.setattr(anthropic, "AsyncAnthropic", client)
     return script
+
+
+@pytest.fixture
+def failing_job(monkeypatch):
+    """A solve becomes a job, and fails once its id has been handed out."""
+
+    def solved(workspace, scene, request):
+        while not any(workspace.folder.glob("jobs/*.json")):
+            time.sleep(0.01)
+        raise Refusal("The disk is full.")
+
+    monkeypatch.setattr(jobs, "PATIENCE", 0.05)
+    monkeypatch.setattr(solving, "_solved", solved)
 
 
 class ThisProcess:

@@ -68,6 +68,12 @@ def test_a_packaged_recording_is_scored_and_reported_with_no_key(roomwright):
     assert roomwright("replay", "run/cases/recording/bedroom_easy.json")[0] is None
 
 
+def test_a_recording_whose_job_fails_is_a_failed_case(roomwright, quick_pictures, failing_job):
+    save("calls/study.json", study_calls())
+    roomwright(*EVAL, "--agent", "recording:calls")
+    assert "The disk is full" in results()["calls"]["error"]
+
+
 def test_a_run_resumes_and_redoes_only_what_changed(roomwright, quick_pictures):
     save("good/study.json", GOOD), save("bad/study.json", BAD)
     both = (*EVAL, "--agent", "recording:good", "--agent", "recording:bad")

@@ -64,6 +64,11 @@ def test_a_layout_in_which_something_gave_is_made_only_on_request(roomwright, mo
     assert lines_of("study-layouts/index.jsonl")[0]["status"] == "relaxed"
 
 
+def test_a_call_whose_job_fails_stops_the_run(roomwright, failing_job):
+    stop, _ = roomwright("generate", save("calls.json", LOOSE), "-n", 1)
+    assert "Call 4" in stop and "The disk is full" in stop
+
+
 def test_swapping_like_things_or_turning_a_round_one_is_no_new_layout():
     chairs = [Item(id=name, category="chair", size=[0.5, 0.5, 0.9]) for name in "ab"]
     table = Item(id="t", category="table", size=[1, 1, 0.7], shape="round")
