@@ -42,7 +42,7 @@ def _eval(options: Options) -> None:
     from roomwright.evals.runs import Judge, Run
     from roomwright.evals.summary import as_text, summarised
     from roomwright.evals.tasks import SUITE, load_tasks
-    from roomwright.store.store import write_atomically
+    from roomwright.store.atomic import write_atomically
 
     if options.votes and not options.votes % 2:
         raise Refusal("--votes must be odd, so that there is a majority, or 0 for no comparisons.")

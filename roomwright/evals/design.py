@@ -17,7 +17,7 @@ from roomwright.evals.storage import Line
 from roomwright.formats import scene_json
 from roomwright.formats.standing import standing_of
 from roomwright.formats.text import printable
-from roomwright.store.store import write_atomically
+from roomwright.store.atomic import write_atomically
 from roomwright.tools import Picture, Workspace, call
 
 SCENE = "room"

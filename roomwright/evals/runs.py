@@ -12,7 +12,7 @@ from roomwright.evals.storage import Line, append_lines, read_lines
 from roomwright.evals.tasks import Task
 from roomwright.evals.workers import Failure, Workers
 from roomwright.formats.text import printable
-from roomwright.store.store import write_atomically
+from roomwright.store.atomic import write_atomically
 
 
 @dataclass(frozen=True)

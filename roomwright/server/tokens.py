@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 
 from roomwright.errors import Refusal, nearest
-from roomwright.store.store import write_atomically
+from roomwright.store.atomic import write_atomically
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")  # it names a folder, on file systems that may ignore case
 LINE = re.compile(rf"({NAME.pattern})\s+([0-9a-f]{{64}})")

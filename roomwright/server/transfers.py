@@ -12,7 +12,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 
 from roomwright.errors import Refusal
 from roomwright.formats.scan_files.base import MOST_BYTES
-from roomwright.store.store import replacing
+from roomwright.store.atomic import replacing
 from roomwright.tools import Workspace
 
 # An export holds its user's text, which no browser should run with this server's origin.

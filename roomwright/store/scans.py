@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from roomwright.errors import Refusal, nearest
 from roomwright.schemas.scan import RoomScan
-from roomwright.store.store import Store, write_atomically
+from roomwright.store.atomic import write_atomically
+from roomwright.store.store import Store
 
 
 class Scans:

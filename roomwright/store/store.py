@@ -5,17 +5,16 @@ import hashlib
 import os
 import sqlite3
 import threading
-import uuid
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from roomwright.errors import Refusal, nearest
 from roomwright.schemas.scene import Scene
+from roomwright.store.atomic import write_atomically
 from roomwright.store.database import Database
 
 DIGEST_LENGTH = 24
@@ -156,28 +155,3 @@ class Store:
         except FileNotFoundError:
             write_atomically(path, data)
         return path
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is whole and on the disk."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    if os.name == "posix":  # a revision may name this file next, so its name too must survive a power cut
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
-        file.write(data)

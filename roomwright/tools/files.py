@@ -20,7 +20,7 @@ from roomwright.formats.units import Unit
 from roomwright.relations.fields import Id, Name, Text
 from roomwright.schemas.room import MOST_OUTLINE_POINTS
 from roomwright.schemas.scene import Scene
-from roomwright.store.store import write_atomically
+from roomwright.store.atomic import write_atomically
 from roomwright.tools.editing import commit, count, reply
 from roomwright.tools.history import store_as, variants_of
 from roomwright.tools.objects import with_items

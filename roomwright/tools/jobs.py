@@ -15,7 +15,7 @@ from pydantic import Field
 from roomwright.errors import Refusal, nearest
 from roomwright.relations.fields import Id
 from roomwright.schemas.scan import JobRecord
-from roomwright.store.store import write_atomically
+from roomwright.store.atomic import write_atomically
 from roomwright.tools.editing import count, reply
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
