@@ -9,7 +9,8 @@ from roomwright.scans.clean import FEWEST_POINTS
 from roomwright.scans.cloud import Cloud, Motion
 from roomwright.scans.evidence import Evidence
 from roomwright.scans.field import Prior
-from roomwright.scans.frame import facing_yaw
+from roomwright.scans.frame import facing_yaw, square_yaw
+from roomwright.scans.neighbours import without_neighbours
 from roomwright.scans.register import Match, assessed, mirror_matches, polished, rough_matches
 
 POOLED_SPACING = 0.008
@@ -74,6 +75,7 @@ class Design:
 
     @classmethod
     def of_scan(cls, prior: Prior, number: int, scan: Evidence) -> "Design":
+        scan = without_neighbours(scan, lambda cloud: guess(prior, cloud, square_yaw(cloud.points)))
         return cls.of(prior, {number: Member(scan, Motion())}, scan)
 
     def match(self, other: "Design") -> Match:

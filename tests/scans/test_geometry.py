@@ -73,6 +73,16 @@ def test_strays_floor_and_a_neighbours_edge_are_dropped(prior, chair, table):
     assert (off_surface(truth, single.measured.cloud.points) > 0.04).mean() < 0.01
 
 
+def test_a_neighbours_panel_is_dropped_though_the_model_could_explain_it(prior, chair):
+    rng = np.random.default_rng(4)
+    points, truth = chair.scan(rng, pose=(0, 0, 0))
+    left = truth.points[:, 0].max() + 0.07
+    panel = rng.uniform((left, -0.2, 0), (left + 0.01, 0.2, 0.5), (len(points) // 8, 3))
+    alone, beside = looks(prior, [(points, truth), (np.concatenate([points, panel]), truth)])
+    assert beside.measured.cloud.points[:, 0].max() < left - 0.03
+    assert len(beside.measured.cloud) == pytest.approx(len(alone.measured.cloud), rel=0.03)
+
+
 def test_an_open_drawer_is_not_lent_to_a_shut_dresser(prior):
     rng, scans = np.random.default_rng(0), []
     for openness in (0, [1, 0, 0, 0, 0, 0, 0, 0]):
