@@ -40,7 +40,7 @@ def _without_foresight(result: types.CallToolResult) -> types.CallToolResult:
 
 def _is_unplaced(workspace: Workspace, scene: object) -> bool:
     try:
-        return any(not (item.pose or item.left_out) for item in workspace.store.load(str(scene)).scene.objects)
+        return not workspace.store.load(str(scene)).scene.is_placed
     except Refusal:
         return False  # the tool says what is wrong with the name
 

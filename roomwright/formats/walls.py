@@ -8,7 +8,7 @@ from shapely import Polygon, make_valid
 
 from roomwright.formats.pieces import areas_of
 from roomwright.geometry.polygons import rectangle
-from roomwright.layout.room import fixed_facts, nearest_wall, walls_of
+from roomwright.layout.room import fixed_facts, openings_by_wall, walls_of
 from roomwright.relations.demands import Fact
 from roomwright.schemas.room import Room
 
@@ -53,11 +53,7 @@ def _blocks(wall: Fact, openings: list[Fact], plan: list[Polygon]) -> Iterator[B
 
 
 def built_walls(room: Room) -> dict[str, Wall]:
-    walls, facts, floor = walls_of(room), fixed_facts(room), Polygon(room.outline)
-    openings: dict[str, dict[str, Fact]] = {name: {} for name in walls}
-    for name, fact in facts.items():
-        if fact.role in ("door", "window"):
-            openings[nearest_wall(walls, fact.centre)][name] = fact
+    walls, openings, floor = walls_of(room), openings_by_wall(fixed_facts(room)), Polygon(room.outline)
     ring, built = list(walls.values()), {}
     for place, (name, wall) in enumerate(walls.items()):
         start, end = wall.outline

@@ -38,6 +38,10 @@ class Family:
             chain.append(name := self.parent[name])
         return chain
 
+    def inside(self, unit: str) -> list[str]:
+        """The objects and units that a unit holds, however deep."""
+        return [thing for thing in self.parent if unit in self.ancestors(thing)]
+
     def outermost(self, name: str) -> str:
         return [name, *self.ancestors(name)][-1]
 

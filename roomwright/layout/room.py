@@ -94,6 +94,16 @@ def fixed_facts(room: Room) -> dict[str, Fact]:
     return facts
 
 
+def openings_by_wall(facts: Facts) -> dict[str, dict[str, Fact]]:
+    """Every wall, with the doors and windows in it."""
+    walls = {name: fact for name, fact in facts.items() if fact.role == "wall"}
+    openings: dict[str, dict[str, Fact]] = {name: {} for name in walls}
+    for name, fact in facts.items():
+        if fact.role in ("door", "window"):
+            openings[nearest_wall(walls, fact.centre)][name] = fact
+    return openings
+
+
 def hinge_of(door: Door, fact: Fact) -> complex:
     """Someone inside who faces the door has the wall's own right on their left."""
     return fact.centre + fact.heading * door.width / 2 * (1 if door.hinge == "left" else -1)

@@ -29,10 +29,8 @@ STEPS = 2**16 - 1
 
 def _layouts(subject: Subject) -> list[tuple[str, Subject]]:
     """The last solve's variants if it has several, with the scene as it stands among them."""
-    scene = subject.scene
-    variants = scene.solve.variants if scene.solve and scene.status != "unsolved" else []
-    layouts = []
-    for number, variant in enumerate(variants, 1):
+    scene, layouts = subject.scene, []
+    for number, variant in enumerate(scene.variants, 1):
         arranged = scene.arranged(variant.poses)
         is_present = arranged.objects == scene.objects
         layouts.append((f"Variant {number}", subject if is_present else Subject(arranged, status=variant.status)))

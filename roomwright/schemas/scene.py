@@ -93,6 +93,16 @@ class Scene(Record):
         """The last solve's verdict, for as long as nothing has changed since."""
         return self.solve.status if self.solve and self.solve.digest == self.digest() else "unsolved"
 
+    @property
+    def variants(self) -> list[Layout]:
+        """The layouts that the last solve found, for as long as nothing has changed since."""
+        return self.solve.variants if self.solve and self.status != "unsolved" else []
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether every object has a pose or was left out."""
+        return all(item.pose or item.left_out for item in self.objects)
+
     def arranged(self, poses: dict[str, Pose]) -> Self:
         """The scene with these poses and no others."""
         objects = [

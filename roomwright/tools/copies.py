@@ -44,8 +44,7 @@ def _renamed(relation: Relation, names: dict[str, str], suffix: str) -> Relation
 
 def copied(scene: Scene, unit: str, name: str, copies: int) -> tuple[Scene, list[Relation]]:
     """The scene with more units like `unit`, and their relations. A cloned member takes its copy's number."""
-    family = Family(scene)
-    inner = [thing for thing in family.parent if unit in family.ancestors(thing)]
+    inner = Family(scene).inside(unit)
     own = {unit, *inner}
     relations = [r for r in scene.relations if r.sources and own.issuperset([*r.sources, *r.named.values()])]
     members = [item for item in scene.objects if item.id in own]

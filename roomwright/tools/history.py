@@ -19,7 +19,7 @@ PAGE = 15
 
 
 def _as_variant(scene: Scene, variant: int) -> Scene:
-    variants = scene.solve.variants if scene.solve and scene.status != "unsolved" else []
+    variants = scene.variants
     if scene.solve is None or variant > len(variants):
         raise Refusal(
             f"variant: there are {len(variants)} since the last edit. optimize_layout with variants makes them."
@@ -32,7 +32,7 @@ def _as_variant(scene: Scene, variant: int) -> Scene:
 
 def variants_of(scene: Scene) -> list[Scene]:
     """The scene in each of the layouts that its last solve found. Having none is refused."""
-    return [_as_variant(scene, n + 1) for n in range(max(len(scene.solve.variants) if scene.solve else 0, 1))]
+    return [_as_variant(scene, n + 1) for n in range(max(len(scene.variants), 1))]
 
 
 def version(workspace: Workspace, name: str, revision: int | None = None, variant: int | None = None) -> Scene:

@@ -53,7 +53,7 @@ def as_imagined(workspace: Workspace, scene: Scene) -> Scene:
 def _unit_alone(scene: Scene, unit: str) -> Scene:
     """A unit with nothing else in the room, and nothing tying it to the room."""
     names = Names(scene)
-    inside = {unit, *(thing for thing in names.family.parent if unit in names.family.ancestors(thing))}
+    inside = {unit, *names.family.inside(unit)}
     ties = [str(r.id) for r in scene.relations if r.kind == "at" or not inside.issuperset(r.named.values())]
     lifting = {str(r.id) for r in scene.relations if r.kind in ("mounted", "hanging")}
     others = [name for name, role in names.roles.items() if role in MOVABLE and name not in inside]

@@ -32,7 +32,7 @@ def subject_of(workspace: Workspace, name: str, revision: int | None = None, var
     from roomwright.render.subject import Subject
 
     scene = version(workspace, name, revision, variant)
-    imagined = any(not item.pose and not item.left_out for item in scene.objects)
+    imagined = not scene.is_placed
     edition = ", ".join(f"{word} {n}" for word, n in (("revision", revision), ("variant", variant)) if n)
     return Subject(imagining.as_imagined(workspace, scene) if imagined else scene, imagined, edition)
 

@@ -133,7 +133,7 @@ def create_unit(
         check_names(current)
         check_units(current)
         names = Names(current)
-        inside = [thing for thing in names.family.parent if first in names.family.ancestors(thing)]
+        inside = names.family.inside(first)
         outside = names.roles.keys() - set(inside)
         resolved = [
             (n, one) for n, r in enumerate(relations or []) for one in names.relations(f"relations[{n}]", r, outside)

@@ -8,7 +8,15 @@ from shapely import Polygon
 from roomwright.errors import Refusal, refuse_if
 from roomwright.geometry.lengths import DisplayUnits, format_length
 from roomwright.layout.integrity import checked_scene
-from roomwright.layout.room import checked_room, fixed_facts, free_runs, nearest_wall, wall_side, walls_of
+from roomwright.layout.room import (
+    checked_room,
+    fixed_facts,
+    free_runs,
+    nearest_wall,
+    openings_by_wall,
+    wall_side,
+    walls_of,
+)
 from roomwright.relations.fields import Extent, Id, Name
 from roomwright.schemas.room import (
     FEATURES,
@@ -34,12 +42,9 @@ WALLS_SHOWN = 12
 
 def wall_lines(room: Room) -> list[str]:
     """Each wall with its side, length, openings and free runs."""
-    facts, walls = fixed_facts(room), walls_of(room)
-    openings: dict[str, list[str]] = {name: [] for name in walls}
-    for name in (name for name, fact in facts.items() if fact.role in ("door", "window")):
-        openings[nearest_wall(walls, facts[name].centre)].append(name)
-    lines = []
-    for name, wall in walls.items():
+    facts, lines = fixed_facts(room), []
+    openings = openings_by_wall(facts)
+    for name, wall in walls_of(room).items():
         runs = [format_length(high - low, room.display_units) for low, high in free_runs(name, room, facts)]
         whole = format_length(wall.size.real, room.display_units)
         parts = [f"{name} {wall_side(wall)} {whole}", ", ".join(openings[name])]
