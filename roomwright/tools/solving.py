@@ -1,6 +1,7 @@
 """The tool that solves a scene and says honestly how it went."""
 
 import json
+import math
 import time
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
@@ -58,7 +59,7 @@ def _moves(before: Scene, after: Scene, most: int = 5) -> str:
     """What a solve moved, of the things that had a place."""
     far = {
         old.id: abs(complex(old.pose.x - new.pose.x, old.pose.y - new.pose.y))
-        + abs(old.pose.yaw - new.pose.yaw) % 359.9 / 90
+        + abs(math.remainder(old.pose.yaw - new.pose.yaw, 360)) / 90
         for old, new in zip(before.objects, after.objects, strict=True)
         if old.pose and new.pose
     }

@@ -155,3 +155,10 @@ def test_editing_a_units_relation_edits_its_copies(workspace):
     assert [r.sides for r in workspace.store.load("room").scene.relations] == [["back"]] * 3
     call(workspace, "edit_scene", {"scene": "room", "remove": ["r1"]})
     assert workspace.store.load("room").scene.relations == []
+
+
+def test_a_slight_turn_through_north_is_a_slight_move(workspace):
+    solved(workspace, program(PLAIN, PAIR, [relation("against_wall", name, "south") for name in "ab"]))
+    poses = [{"id": "a", "x": 1, "y": 0.27, "yaw": 358}, {"id": "b", "x": 3, "y": 1, "yaw": 0}]
+    call(workspace, "edit_scene", {"scene": "room", "objects": poses})
+    assert call(workspace, "optimize_layout", {"scene": "room"})["moved"] == "b, a"
