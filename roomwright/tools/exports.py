@@ -19,7 +19,7 @@ from roomwright.tools.history import variants_of
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
 
-NOT_WRITTEN = (".usdc", ".usdz", ".gltf", ".dwg", ".xlsx", ".png")  # suffixes that would promise another format
+NOT_WRITTEN = (".usdc", ".usdz", ".gltf", ".dwg", ".xlsx", ".tsv", ".png")  # each would promise another format
 
 
 def _exported(scene: Scene, format: str, files: Path) -> Exported:
@@ -85,7 +85,7 @@ def export_scene(
     if suffix and not (format or implied):
         raise Refusal(f"format: {suffix} is not a suffix that tells it. Give one of {', '.join(get_args(Written))}.")
     if implied not in (None, chosen) or suffix in NOT_WRITTEN:
-        raise Refusal(f"path: a file in {chosen} ends in {' or '.join(FORMATS[chosen].suffixes)}, not {suffix}.")
+        raise Refusal(f"path: a file in {chosen} ends in {FORMATS[chosen].suffixes[0]}, not {suffix}.")
     layouts = {f"-v{n}": layout for n, layout in enumerate(variants_of(current), 1)} if variants else {"": current}
     made = {tag: (_exported(one, chosen, workspace.store.files), standing_of(one)) for tag, one in layouts.items()}
 

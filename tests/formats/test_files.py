@@ -70,7 +70,9 @@ def test_paths_stay_in_the_allowed_folders(flat, workspace, folder, tmp_path):
     assert outside.read_text() == "{}"
 
 
-@pytest.mark.parametrize(("format", "name"), [("glb", "room.dxf"), ("usd", "room.usdz"), (None, "room.fbx")])
+@pytest.mark.parametrize(
+    ("format", "name"), [("glb", "room.dxf"), ("usd", "room.usdz"), (None, "room.fbx"), (None, "room.tsv")]
+)
 def test_a_suffix_cannot_promise_another_format(flat, workspace, format, name):
     with pytest.raises(Refusal, match=Path(name).suffix):
         tools.export_scene(workspace, scene="flat", format=format, path=name)
