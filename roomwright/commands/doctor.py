@@ -115,7 +115,7 @@ def doctor(folder: Path, device: str, checkpoint: Path | None, options: list[str
         try:
             print(f"ok      {name}: {check()}", flush=True)
         except Exception as error:
-            print(f"FAILED  {name}: {error or type(error).__name__}", flush=True)
+            print(f"FAILED  {name}: {str(error) or type(error).__name__}", flush=True)
             failed.append(name)
     for host, setting in host_settings(options).items():
         print(f"\n{host}\n{setting}")

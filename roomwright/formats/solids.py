@@ -22,7 +22,6 @@ from roomwright.schemas.scene import Item, Pose, Scene
 
 Role = Literal["floor", "wall", "door", "window", "slope", "obstacle", "object"]
 
-__all__ = ["Body", "Model", "Role", "bodies_of", "model_of", "object_bodies", "room_bodies"]
 
 ORIGIN = Pose(x=0, y=0)
 FLOOR_THICKNESS = 0.1

@@ -38,7 +38,7 @@ def _layouts(subject: Subject) -> list[tuple[str, Subject]]:
 
 
 class _Meshes:
-    """Each model once, as 16-bit positions, colours with opacity, and triangles, one after another in `binary`."""
+    """Each model once, as triangles, 16-bit positions and colours, one after another in `binary`."""
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}

@@ -1,1 +1,1 @@
-"""MCP wiring: tools, prompts and resources over stdio."""
+"""MCP wiring: tools, prompts and resources over stdio and HTTP."""

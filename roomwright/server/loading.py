@@ -16,7 +16,7 @@ EVERYTHING = (
 
 @contextmanager
 def for_good() -> Iterator[None]:
-    """Round imports. What they make is never garbage, and walking it costs a collection a tenth of a second."""
+    """To hold round imports. What they make is never garbage, and walking it costs a collection a tenth of a second."""
     gc.disable()
     try:
         yield

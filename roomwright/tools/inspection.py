@@ -46,9 +46,8 @@ def paged(lines: list[str], page: int) -> tuple[list[str], str]:
 
 def _poses(scene: Scene, verdict: Verdict, wanted: list[str]) -> Iterator[str]:
     program, items = verdict.program, {item.id: item for item in scene.objects}
-    for name in (
-        name for name in wanted or [*program.family.units, *items] if name in {**items, **program.family.units}
-    ):
+    units = program.family.units
+    for name in (name for name in wanted or [*units, *items] if name in items or name in units):
         item, number = items.get(name), program.index.get(name)
         line = f"{name} {'x'.join(f'{round(side, 3):g}' for side in item.size)}" if item else f"{name} (unit)"
         if number is None or not verdict.placed[number]:
@@ -62,7 +61,7 @@ def _poses(scene: Scene, verdict: Verdict, wanted: list[str]) -> Iterator[str]:
             line += f" ({item.category})" * (item.category.lower().replace(" ", "_") not in name.lower())
             yield line + " pinned" * item.pinned + f" label {item.label!r}" * bool(item.label)
         else:
-            yield f"{line}: {listed(program.family.units[name].members)}"
+            yield f"{line}: {listed(units[name].members)}"
 
 
 def _relations(scene: Scene, verdict: Verdict, wanted: list[str]) -> Iterator[str]:

@@ -50,7 +50,7 @@ def search_catalog(workspace: Workspace, *, query: Text) -> Reply:
     phrases = [phrase for phrase in query.split(",") if phrase.strip()] or [query]
     found = {c.name: list(c.size) for phrase in phrases for c in search_categories(phrase, max(3, 10 // len(phrases)))}
     none = "No category matches; add_objects takes any category if you give a size."
-    return reply(f"{count(len(found), 'match').replace('matchs', 'matches')}." if found else none, categories=found)
+    return reply(f"{count(len(found), 'result')}." if found else none, categories=found)
 
 
 def _from_file(workspace: Workspace, new: NewObject, path: str, meshes: dict[str, str]) -> Item:
