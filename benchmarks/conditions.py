@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import skimage.data
 import trimesh
 from PIL import Image
 from reconstruction import LIBRARIES, held_out_pieces
@@ -61,7 +62,9 @@ class Trial:
         pose, intrinsics = studio.aimed(position, caster.extents * (0, 0, 0.5), PHOTO_SIZE, rng)
         camera = Camera.posed(pose, intrinsics, PHOTO_SIZE)
         photo = studio.photograph(caster, [*props, *map(box_prop, boxes)], camera, PHOTO_SIZE, rng)[0]
-        taken_by = Camera(position, turn(camera.lens, np.radians(degrees_out))).moved(self.truth.place)
+        return self.cut(photo, Camera(position, turn(camera.lens, np.radians(degrees_out))).moved(self.truth.place))
+
+    def cut(self, photo: np.ndarray, taken_by: Camera) -> View:
         close_up = Camera.close_up(taken_by.position, self.cloud.points)
         return encoded_view(close_up, reframed(Image.fromarray(photo), taken_by, close_up, CLOSE_UP_SIDE))
 
@@ -83,6 +86,11 @@ class Trial:
         )
         yield "Text, and images of another kind of piece", Hints([self.view(at, stranger, []) for at in around], text)
         yield "Another kind of piece's text", Hints(text=wrong_text)
+        unrelated = [skimage.data.astronaut(), skimage.data.coffee(), skimage.data.chelsea()]
+        yield (
+            "Unrelated real photographs",
+            Hints([self.cut(p, v.camera) for p, v in zip(unrelated, views, strict=True)]),
+        )
         yield "One image", Hints(views[:1])
         yield (
             "Images from the scanner's own places",

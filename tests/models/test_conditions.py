@@ -44,7 +44,7 @@ class Capture:
 
     def __init__(self, folder):
         rng = np.random.default_rng(0)
-        self.folder, self.table = folder, Subject(catalogue_piece("dining_table", "table", FIRST_HELD_OUT_STYLE))
+        self.folder, self.table = folder, Subject(catalogue_piece("side_table", "table", FIRST_HELD_OUT_STYLE))
         seen = np.concatenate([self.table.shape.view(view) for view in (4, 7)])
         self.points, self.truth = self.table.placed(
             seen[seen[:, 2] > 0.75 * self.table.shape.extents[2]], rng, (0, 0, 0)
@@ -88,8 +88,8 @@ def plain(capture):
 
 def test_photographs_show_what_the_scan_missed(capture, plain):
     station = in_file(capture.truth.place(capture.table.shape.cameras[[4, 7]])).tolist()
-    reply = capture.call(images=capture.photos, text="a dining table", scanned_from=station)
-    assert capture.chamfer(reply) < 0.9 * capture.chamfer(plain)
+    reply = capture.call(images=capture.photos, text="a side table", scanned_from=station)
+    assert capture.chamfer(reply) < 0.8 * capture.chamfer(plain)
 
 
 def test_photographs_of_something_else_are_named_and_change_nothing(capture, plain):
