@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from roomwright.errors import Refusal
-from roomwright.formats.scan_files.base import MOST_BYTES, Points, ScanFile, Unreadable, check_count
+from roomwright.formats.scan_files.base import MOST_BYTES, ScanFile, Unreadable, check_count
 from roomwright.formats.scan_files.frames import Allow, frames_of, read_frames
 from roomwright.formats.scan_files.lasers import read_e57, read_las, read_pcd
 from roomwright.formats.scan_files.meshes import read_mesh
@@ -66,11 +66,6 @@ def read_scan(path: Path, progress: Callable[[float], None] = lambda _: None) ->
         scan = read_frames(path, _within(path), progress) if path.is_dir() else READERS[path.suffix.lower()](path)
         check_count(len(scan.points))
     return scan
-
-
-def read_points(path: Path) -> Points:
-    """The points as [n, 3], NaNs included."""
-    return read_scan(path).points
 
 
 def digest(path: Path) -> str:

@@ -10,6 +10,7 @@ from roomwright.errors import Refusal, refuse_if
 from roomwright.scans.clean import FEWEST_POINTS, cleaned, rough_size
 from roomwright.scans.cloud import Cloud
 from roomwright.scans.frame import Array, bounds
+from roomwright.scans.tilt import likelier_ups
 
 SMALLEST, LARGEST = 0.03, 12.0
 MOST_POINTS_READ = 300_000
@@ -75,6 +76,16 @@ def _flat_faults(names: Sequence[str], clouds: Sequence[Cloud]) -> list[str]:
     ]
 
 
+def _lean_faults(names: Sequence[str], clouds: Sequence[Cloud]) -> list[str]:
+    leaning = [(name, axes) for name, cloud in zip(names, clouds, strict=True) if len(axes := likelier_ups(cloud))]
+    return [
+        f"{name} seems to lean: hardly any of it is level or plumb with Z up. Its flat faces suggest `up_vector` "
+        f"{' or '.join(str((axis.round(3) + 0.0).tolist()) for axis in axes)}, or the opposite; check the picture. "
+        "If it is upright, pass `up` as 'z'."
+        for name, axes in leaning[: 2 * len(leaning) > len(names)]
+    ]
+
+
 def _looks_y_up(points: Array) -> bool:
     """It stands on y = 0 and hangs well below z = 0."""
     low, size = bounds(points)[0], rough_size(points)
@@ -126,4 +137,6 @@ def level_scans(
         faults += _shape_faults(name, points - origin, levelled[-1].cloud)
     refuse_if(faults)
     refuse_if(_flat_faults(names, [scan.cloud for scan in levelled]))
+    if up is None:
+        refuse_if(_lean_faults(names, [scan.cloud for scan in levelled]))
     return levelled

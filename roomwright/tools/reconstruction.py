@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from roomwright.errors import Refusal
+from roomwright.formats.units import METRES, Unit
 from roomwright.relations.fields import Id, Name, Record, Text
 from roomwright.scans.hints import MOST_STATIONS, MOST_VIEWS
 from roomwright.tools.registry import Reply, tool
@@ -14,7 +15,6 @@ from roomwright.tools.workspace import Workspace
 
 MOST_INSTANCES = 64
 AXES = {"z": [0.0, 0.0, 1.0], "y": [0.0, 1.0, 0.0]}
-METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
 Three = Annotated[list[Number], Field(min_length=3, max_length=3)]
@@ -70,6 +70,15 @@ class Request:
     category: str | None
 
 
+def check_frame(up: str | None, up_vector: list[float] | None, units: Unit | None, scale: float | None) -> None:
+    if up and up_vector:
+        raise Refusal("Give up or up_vector, not both.")
+    if units and scale:
+        raise Refusal("Give units or scale, not both.")
+    if up_vector and max(map(abs, up_vector)) < 1e-9:
+        raise Refusal("up_vector: it has no length; give the direction that points up in the scan.")
+
+
 @tool()
 def reconstruct_group(
     workspace: Workspace,
@@ -77,7 +86,7 @@ def reconstruct_group(
     instances: Annotated[list[GroupInstance], Field(min_length=1, max_length=MOST_INSTANCES)],
     up: Literal["z", "y"] | None = None,
     up_vector: Three | None = None,
-    units: Literal["m", "cm", "mm", "in", "ft"] | None = None,
+    units: Unit | None = None,
     scale: Annotated[float, Field(ge=1e-9, le=1e9)] | None = None,
     floor: Number | None = None,
     format: Literal["glb", "ply", "obj"] = "glb",
@@ -98,12 +107,7 @@ def reconstruct_group(
 
     Example: {"instances": [{"path": "chair_1.ply"}, {"path": "chair_2.ply"}], "floor": 0}
     """
-    if up and up_vector:
-        raise Refusal("Give up or up_vector, not both.")
-    if units and scale:
-        raise Refusal("Give units or scale, not both.")
-    if up_vector and max(map(abs, up_vector)) < 1e-9:
-        raise Refusal("up_vector: it has no length; give the direction that points up in the files.")
+    check_frame(up, up_vector, units, scale)
     from roomwright.tools.reconstructing.group import reconstructed
 
     upwards, metres = AXES[up] if up else up_vector, METRES[units] if units else scale

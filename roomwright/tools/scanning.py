@@ -6,15 +6,16 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from roomwright.errors import Refusal, listed
+from roomwright.formats.units import Unit
 from roomwright.relations.fields import Coordinate, Id, Name
+from roomwright.tools.history import Ordinal
+from roomwright.tools.reconstruction import Three, check_frame
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
 
 # An instance's id, or just its number as the picture shows it.
 Ref = Annotated[Name, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 Refs = Annotated[list[Ref], Field(min_length=1, max_length=5000)]
-Ordinal = Annotated[int, Field(ge=1, le=10**9)]
-Vector = Annotated[list[Annotated[float, Field(ge=-1e12, le=1e12)]], Field(min_length=3, max_length=3)]
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ def import_scan(
     path: Annotated[str, Field(min_length=1, max_length=4096)] | None = None,
     scan: Id | None = None,
     up: Literal["z", "y", "-y", "-z", "x", "-x"] | None = None,
-    up_vector: Vector | None = None,
-    units: Literal["m", "cm", "mm", "in", "ft"] | None = None,
+    up_vector: Three | None = None,
+    units: Unit | None = None,
     scale: Annotated[float, Field(ge=1e-9, le=1e9)] | None = None,
     rescan_of: Id | None = None,
     crop: Annotated[list[Coordinate], Field(min_length=4, max_length=6)] | None = None,
@@ -77,10 +78,7 @@ def import_scan(
         raise Refusal(f"Give one correction a call, not {listed(corrections)}.")
     if not path and (options := [name for name, value in vars(reading).items() if value]):
         raise Refusal(f"{listed(options)}: this says how to read a file, so give path too, and a new scan name.")
-    if (up and up_vector) or (units and scale):
-        raise Refusal("Give up or up_vector, not both." if up and up_vector else "Give units or scale, not both.")
-    if up_vector and max(map(abs, up_vector)) < 1e-9:
-        raise Refusal("up_vector: it has no length; give the direction that points up in the file.")
+    check_frame(up, up_vector, units, scale)
     if crop and len(crop) == 5:
         raise Refusal("crop: give [x0, y0, x1, y1] or [x0, y0, z0, x1, y1, z1], in the picture's metres.")
     from roomwright.tools.surveying.importing import imported

@@ -12,7 +12,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from roomwright.errors import Refusal
-from roomwright.formats.point_files import digest, read_points, read_scan
+from roomwright.formats.point_files import digest, read_scan
 
 POINTS = np.random.default_rng(0).uniform(0, 4, (600, 3)).round(3)
 SURVEY = POINTS + np.array([512_000, 4_300_000, 90])
@@ -70,10 +70,10 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 def test_survey_coordinates_survive_and_a_file_cut_short_is_refused(tmp_path, name):
     WRITERS[name](path := tmp_path / name)
-    np.testing.assert_allclose(read_points(path), SURVEY, rtol=0, atol=1e-4)
+    np.testing.assert_allclose(read_scan(path).points, SURVEY, rtol=0, atol=1e-4)
     path.write_bytes(short := path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(Refusal, match="cut short"):
-        read_points(path)
+        read_scan(path)
     assert path.read_bytes() == short
 
 
@@ -92,7 +92,7 @@ def test_survey_coordinates_survive_and_a_file_cut_short_is_refused(tmp_path, na
 )
 def test_rows_as_people_save_them(tmp_path, text):
     (path := tmp_path / "a.csv").write_bytes(text.encode())
-    assert read_points(path).tolist() == [[1.5, 2, 3], [4, 5, -6]]
+    assert read_scan(path).points.tolist() == [[1.5, 2, 3], [4, 5, -6]]
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "binary_little_endian"])
@@ -100,7 +100,7 @@ def test_rows_as_people_save_them(tmp_path, text):
 def test_a_ply_header_that_lies(tmp_path, encoding, count, cause):
     write_ply(path := tmp_path / "a.ply", encoding, count)
     with pytest.raises(Refusal, match=cause):
-        read_points(path)
+        read_scan(path)
 
 
 @pytest.mark.parametrize(("count", "cause"), [(40_000_000, "cut short"), (5, "header is wrong"), (10**9, "limit")])
@@ -111,13 +111,13 @@ def test_las_and_pcd_headers_that_lie(tmp_path, count, cause):
     pcd.write_bytes(pcd.read_bytes().replace(b" 600\n", b" %d\n" % count))
     for path in (las, pcd):
         with pytest.raises(Refusal, match=cause):
-            read_points(path)
+            read_scan(path)
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (path := tmp_path / "a.xyz").open("wb") as file:
         file.truncate(2 * 10**9 + 1)
-    for reader in (digest, read_points):
+    for reader in (digest, read_scan):
         with pytest.raises(Refusal, match="limit is 2,000,000,000"):
             reader(path)
 
@@ -137,7 +137,7 @@ def test_faint_and_huge_splats_are_left_out(tmp_path):
     scales = {f"scale_{axis}": np.where(LABELS == 1, 2.0, -4.0) for axis in range(3)}
     axes = dict(zip("xyz", POINTS.T, strict=True))
     write_ply(path := tmp_path / "a.ply", opacity=np.where(LABELS == 0, -4.0, 3.0), **scales, **axes)
-    assert np.array_equal(read_points(path), POINTS[LABELS > 1])
+    assert np.array_equal(read_scan(path).points, POINTS[LABELS > 1])
 
 
 @pytest.mark.parametrize("suffix", ["ply", "obj", "glb"])
@@ -145,7 +145,7 @@ def test_meshes_are_sampled_evenly_where_their_nodes_put_them(tmp_path, suffix):
     scene = trimesh.Scene(trimesh.creation.box((2, 2, 2)))
     scene.add_geometry(trimesh.creation.box(), transform=trimesh.transformations.translation_matrix((10, 0, 0)))
     scene.export(path := tmp_path / f"a.{suffix}")
-    points = read_points(path)
+    points = read_scan(path).points
     small = points[:, 0] > 5
     assert small.mean() == pytest.approx(0.2, abs=0.01)
     np.testing.assert_allclose(np.abs(points[small] - (10, 0, 0)).max(1), 0.5, atol=1e-5)
@@ -197,7 +197,7 @@ def test_a_missing_extra_gives_the_install_command(tmp_path, monkeypatch):
     write_las(path := tmp_path / "a.las")
     monkeypatch.setitem(sys.modules, "laspy", None)
     with pytest.raises(Refusal, match=r"pip install '\.\[scans\]'"):
-        read_points(path)
+        read_scan(path)
 
 
 @pytest.mark.parametrize("name", ["little.ply", "text.ply", "a.pts", "ascii.pcd", "binary.pcd"])
@@ -209,7 +209,7 @@ def test_a_mangled_file_is_read_or_refused_without_being_quoted(tmp_path, name):
         at = rng.integers(260)
         path.write_bytes(whole[:at] + insertions[rng.integers(len(insertions))] + whole[at + rng.integers(4) :])
         try:
-            assert read_points(path).shape[1] == 3
+            assert read_scan(path).points.shape[1] == 3
         except Refusal as refusal:
             refused += 1
             assert "SECRET" not in str(refusal)

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import trimesh
 from mcp import Client, StdioServerParameters
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from roomwright import tools
 from roomwright.errors import Refusal
@@ -152,6 +154,19 @@ def test_bad_arguments_are_refused(workspace, tmp_path, chair, arguments, cause)
     np.save(tmp_path / "scan.npy", chair.surface[0][:2000, [0, 2, 1]])
     with pytest.raises(Refusal, match=cause):
         tools.reconstruct_group(workspace, **{"instances": [{"path": "scan.npy"}]} | arguments)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_leaning_scan_is_refused_with_the_up_that_would_level_it(chair, table, seed):
+    lean = Rotation.from_rotvec([0.6, 0.4, 0])
+    for subject in (chair, table):
+        points = subject.scan(np.random.default_rng(seed), pose=(0, 0, 0))[0]
+        level_scans([("upright", points)])
+        with pytest.raises(Refusal, match="seems to lean") as refusal:
+            level_scans([("leaning", lean.apply(points))])
+        offered = [json.loads(vector) for vector in re.findall(r"\[.*?\]", str(refusal.value))]
+        assert np.max(offered @ lean.apply([0, 0, 1])) > np.cos(np.radians(5))  # a seat slopes
+        level_scans([("leaning", lean.apply(points))], up=(0, 0, 1))
 
 
 def test_a_scan_whose_legs_are_hidden_stands_on_its_twins_floor(chair):

@@ -16,6 +16,7 @@ from roomwright.schemas.scene import Pose
 FEWEST_POINTS = 50
 FEWEST_SAMPLES = {"standing": 70, "resting": 40, "hung": 400}  # 16 samples make a square decimetre
 STANDS_BELOW, HEADROOM = 0.25, 1.9
+TALLEST = {"chair": 1.6, "armchair": 1.6, "stool": 1.3, "sofa": 1.6, "coffee_table": 1.0, "bed": 2.3, "nightstand": 1.3}
 HAS_A_BACK = ("chair", "armchair", "sofa", "bed")
 
 
@@ -77,7 +78,8 @@ def _category(points: Array, outline: Array) -> str:
         return "object"
     _, pieces = patches_of(surface, outline, np.zeros(len(surface), int))
     whole = pieces.joined(np.zeros(len(pieces), int))
-    return CATEGORIES[int(packaged("names")(whole.described).argmax())]
+    guess = CATEGORIES[int(packaged("names")(whole.described).argmax())]
+    return guess if points[:, 2].max() <= TALLEST.get(guess, np.inf) else "object"
 
 
 def _gaps_behind(points: Array, yaws: Array, ring: shapely.LinearRing) -> tuple[Array, Array]:

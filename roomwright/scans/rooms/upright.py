@@ -20,7 +20,7 @@ METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 TELLING_HEIGHTS = {"m": (1.0, 6.5), "cm": (200, 450), "mm": (1800, 20_000)}
 LOWEST, HIGHEST, WIDEST = 0.8, 30.0, 200.0
 MOST_LEAN = np.radians(25)  # between a stated up and the floor's normal
-NOT_A_ROOM = "A scan of one object, and not of a room, goes to reconstruct_group."
+NOT_A_ROOM = "That is if it is a room. Give a scan of one object to reconstruct_group, as it is."
 
 
 @dataclass(frozen=True)

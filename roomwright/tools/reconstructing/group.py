@@ -114,6 +114,11 @@ def _reply(workspace: Workspace, request: Request, members: Sequence[Member], pa
     rows, shapes = [one["row"] for one in kept], [shape for part in parts for shape in part["shapes"]]
     unmatched = [shape[0] for shape in shapes if len(shape) == 1 and len(rows) > 1]
     notes, revision = _floor_notes(request, members), None
+    scales = {(member.imported or member.scan).levelling.scale for member in members}
+    if units := listed(f"{scale:.4g} m" for scale in sorted(scales - {1})):
+        notes.append(
+            f"The mesh files keep their scan's axes and unit ({units}). Sizes here, and scenes, are in metres."
+        )
     if guessed := [row["id"] for row in rows if row["generated"] > MOSTLY_GUESSED]:
         notes.append(f"Mostly guessed, so check sizes or scan more: {listed(guessed)}.")
     if ignored := [name for part in parts for name in part["ignored"]]:
@@ -125,7 +130,7 @@ def _reply(workspace: Workspace, request: Request, members: Sequence[Member], pa
     generated = np.mean([row["generated"] for row in rows])
     return reply(
         f"Reconstructed {count(len(rows), 'object')}, {generated:.0%} of the surface generated"
-        + (f"; {listed(unmatched)} matched no other and may not belong." if unmatched else "."),
+        + (f"; {listed(unmatched)} matched no other, so could borrow only from a mirror half." if unmatched else "."),
         instances=rows,
         same_shape=[shape for shape in shapes if len(shape) > 1],
         unmatched=unmatched,
