@@ -175,6 +175,14 @@ def test_a_scan_whose_legs_are_hidden_stands_on_its_twins_floor(chair):
     assert [scan.levelling.origin[2] for scan in levelled] == pytest.approx([31, 31], abs=0.01)
 
 
+def test_a_cabinet_whose_feet_were_not_seen_keeps_its_height_in_a_scene(workspace, tmp_path):
+    body = trimesh.creation.box(bounds=[[1, 1, 0.08], [2.6, 1.45, 0.8]])
+    np.save(tmp_path / "cabinet.npy", trimesh.sample.sample_surface(body, 12_000, seed=0)[0])
+    tools.create_scene(workspace, scene="room", size=[4, 3])
+    tools.reconstruct_group(workspace, instances=[{"path": "cabinet.npy"}], floor=0, scene="room")
+    assert workspace.store.load("room").scene.objects[0].size[2] == pytest.approx(0.8, abs=0.015)
+
+
 def test_a_cancelled_call_leaves_the_scene_alone(workspace, tmp_path, chair):
     np.save(tmp_path / "scan.npy", chair.surface[0][:2000])
     tools.create_scene(workspace, scene="room", size=[4, 3])

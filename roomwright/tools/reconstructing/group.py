@@ -31,6 +31,7 @@ from roomwright.tools.workspace import Workspace
 SECONDS_EACH, SECONDS_A_PHOTO, BYTES_A_SECOND = 1.6, 0.2, 20e6
 SECONDS_TO_READ_FIRST = 10
 MOSTLY_GUESSED = 0.6
+BASE = 0.08  # of the height
 
 
 def _heading(member: Member, result: Reconstruction) -> float:
@@ -38,6 +39,14 @@ def _heading(member: Member, result: Reconstruction) -> float:
     if not member.imported:
         return result.yaw
     return result.yaw + QUARTER * round((math.radians(member.imported.found.pose.yaw) - result.yaw) / QUARTER)
+
+
+def _down_to_the_floor(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
+    """A scene stands things on the floor. Where feet were not seen, the base is stretched to keep the top true."""
+    bottom, top = mesh.bounds[:, 2]
+    vertices, base = mesh.vertices.copy(), bottom + BASE * (top - bottom)
+    vertices[:, 2] = np.interp(vertices[:, 2], [bottom, base, top], [min(bottom, 0), base, top])
+    return trimesh.Trimesh(vertices, mesh.faces, process=False)
 
 
 def _kept(workspace: Workspace, request: Request, member: Member, result: Reconstruction) -> dict[str, Any]:
@@ -58,7 +67,7 @@ def _kept(workspace: Workspace, request: Request, member: Member, result: Recons
     if not request.scene:
         return {"row": row}
     category = request.category or (member.imported.found.category if member.imported else "furniture")
-    item = item_from_mesh(workspace.store, upright, member.id, category)
+    item = item_from_mesh(workspace.store, _down_to_the_floor(upright), member.id, category)
     # Survey coordinates can be further out than any room.
     if max(abs(x), abs(y)) < 1e7:
         standing = Pose(**pose | {"z": member.imported.found.pose.z if member.imported else 0})
