@@ -1,6 +1,7 @@
 """The example in every tool's description, and every runnable block of every page, works as written."""
 
 import gc
+import io
 import json
 import re
 import shlex
@@ -10,6 +11,7 @@ import jsonschema
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 
 from roomwright import tools
 from roomwright.catalog.meshes import furniture, joined
@@ -44,7 +46,9 @@ def scans():
     shell = sampled(trimesh.creation.box(bounds=[[0, 0, 0], [4, 3, 2.4]]), 0.03)
     lounge = [shell, *(chair + np.array([x, y, 0]) for x in (1, 2.6) for y in (0.9, 2))]
     clouds = {"chair_1": chair[chair[:, 0] < 0.1], "chair_2": chair[chair[:, 0] > -0.1], "lounge": np.vstack(lounge)}
-    return {f"{name}.ply": trimesh.PointCloud(points).export(file_type="ply") for name, points in clouds.items()}
+    files = {f"{name}.ply": trimesh.PointCloud(points).export(file_type="ply") for name, points in clouds.items()}
+    Image.effect_noise((1920, 1440), 40).save(photograph := io.BytesIO(), "jpeg")
+    return files | {"chair.ply": files["chair_1.ply"], "behind.jpg": photograph.getvalue()}
 
 
 @pytest.fixture
