@@ -101,9 +101,9 @@ def reconstruct_group(
     metres and Z up unless up or up_vector, and units or scale (metres per unit), say otherwise. Give floor, its height
     in the file, if known. scene adds the meshes there as objects of this category, each named by its id or file.
 
-    An instance may add text, a short description; scanned_from, every place that the scanner stood; and images, best
-    from the sides that the scan missed, each with pose (camera-to-world; x right, y down, z forward) and intrinsics
-    (fx, fy, cx, cy). All use the scan file's coordinates. The first use of images or text downloads a model.
+    An instance may add text, a short description; scanned_from, every place that the scanner stood; and images, which
+    help only if the object is in clear view, each with pose (camera-to-world; x right, y down, z forward) and
+    intrinsics (fx, fy, cx, cy). All use the scan file's coordinates. Images and text download a model at first use.
 
     Example: {"instances": [{"path": "chair_1.ply"}, {"path": "chair_2.ply"}], "floor": 0}
     """

@@ -45,7 +45,9 @@ def _prepare(options: argparse.Namespace) -> None:
     try:
         from roomwright.training import pieces
     except ModuleNotFoundError as error:
-        raise Refusal(f"Preparing shapes needs {error.name}; run `pip install 'roomwright[train]'`.") from error
+        raise Refusal(
+            f"Preparing shapes needs {error.name}; run pip install '.[train]' in Roomwright's folder."
+        ) from error
 
     if options.sweethome and not any(options.sweethome.glob("*.sh3f")):
         raise Refusal(f"{options.sweethome} holds no .sh3f library; pass the folder that does.")
