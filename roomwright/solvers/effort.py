@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ class Effort:
     deadline: float = math.inf
     report: Callable[[], None] = lambda: None
     scale: float = 1.0
+    unexplained: list[int] = field(default_factory=list)  # bodies in each search that failed for no reason it could see
 
     def scaled(self, factor: float) -> "Effort":
         return replace(self, scale=self.scale * factor)

@@ -46,7 +46,7 @@ class Search:
     ) -> None:
         load = int(stage.movable.sum()) + len(stage.collider) / 4 + len(stage.rows) / 12
         self.size = size or int(np.clip(400 / (load + 8), 2, 6 if stage.level.anchors else 16))
-        self.stage, self.effort, self.wanted = stage, effort, wanted
+        self.stage, self.effort, self.wanted, self.hopeless = stage, effort, wanted, False
         self.mover, program = Mover(stage, effort, self.size, compact), stage.program
         self.walks = program.has_routes and not stage.level.anchors and wanted == 1
         self.walks &= len(program.objects) <= MOST_WALKED_OBJECTS
@@ -107,6 +107,7 @@ class Search:
             hopeless = self._is_sound(population) or self._is_hopeless(population.strain)
         if not hopeless:
             self._improve(population, SOFT, *INSISTING)
+        self.hopeless = hopeless
         if hopeless or not restarts or self._is_sound(population) or self.effort.expired:
             return population
         again = self._insisted(self.mover.start(), restarts - 1)
@@ -135,6 +136,8 @@ class Search:
         restarts = int(restarts * self.effort.scale**2) * (not self.mover.warm)
         population = self._insisted(start := self.mover.start(), restarts)
         if not (self._is_sound(population) and self._is_sound(finished := self._finished(population, keep))):
+            if not self.hopeless:
+                self.effort.unexplained.append(self.stage.count)
             finished = self._finished(self._yielded(population.best(self.size), start), keep)
         if Strain(self.stage, finished.best(1), give=finished.strain.give).jammed().any():
             copies = finished.best(1).layouts(torch.zeros(self.size, dtype=torch.long))

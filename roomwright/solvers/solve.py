@@ -19,6 +19,7 @@ from roomwright.solvers.subsets import largest_holding
 
 THREADS = torch.get_num_threads()
 WORTH_KEEPING = 0.17  # an optional object stays unless more than a preference has to give for it
+SECOND_CHANCES, NEARLY_HOLDS, MOST_RETRIED_BODIES = 2, 2, 150
 BATCH_OBJECTS = 600
 SAME_PLACE = 0.5
 LEAST_DIFFERENCE = 0.15  # the share of the furniture's floor area that must stand elsewhere in a variant
@@ -103,6 +104,17 @@ def difference(one: Verdict, two: Verdict) -> float:
     return float(areas[KDTree(others).query(points)[0] > SAME_PLACE].sum() / areas.sum())
 
 
+def _with_second_chances(scene: Scene, best: Verdict, effort: Effort) -> Verdict:
+    """A new layout that nearly holds, where nothing showed why it should not, may only have been unlucky."""
+    is_new = not any(item.pose and not item.pinned for item in scene.objects)
+    # With clearances, a near miss is usually a room that is short of space, and should answer soon.
+    for _ in range(SECOND_CHANCES * (is_new and scene.room.clearances == "off")):
+        unlucky = 0 < max(effort.unexplained, default=0) <= MOST_RETRIED_BODIES and best.cost >= WORTH_KEEPING
+        if unlucky and len(best.gave) <= NEARLY_HOLDS and not effort.expired:
+            best = min(best, _as_many_as_fit(scene, effort), key=_rank)
+    return best
+
+
 def solve(scene: Scene, effort: Effort, variants: int = 1) -> list[Verdict]:
     """Up to `variants` layouts that really differ, best first. An invalid one is returned only if none is valid."""
     with torch.inference_mode():
@@ -110,6 +122,7 @@ def solve(scene: Scene, effort: Effort, variants: int = 1) -> list[Verdict]:
         if scene.solve and scene.solve.status == "infeasible" and found[0].status != "solved" and not effort.expired:
             # A failed attempt is a poor start, and the fixes offered for it were tested from none.
             found = [min(found[0], _as_many_as_fit(unplaced(scene), effort.for_a_fix()), key=_rank)]
+        found = [_with_second_chances(scene, found[0], effort)]
         for _ in range(2 * (variants - 1) + (variants > 1)):
             if sum(v.cost < found[0].cost + WORTH_KEEPING for v in found) >= variants or effort.expired:
                 break
