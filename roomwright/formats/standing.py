@@ -16,11 +16,11 @@ class Standing(NamedTuple):
 
 def standing_of(scene: Scene) -> Standing:
     """An infeasible layout fails, and so does one that was edited or imported into an overlap."""
-    status = status_of(scene)
+    status = scene.status
     if status in ("solved", "relaxed") or not any(item.pose for item in scene.objects):
-        return Standing(False, status)
-    program = Program(scene)
-    owners = {program.colliders.records[number].owner for clash in Verdict(program).clashes for number in clash[:2]}
+        return Standing(False, status_of(scene))
+    verdict = Verdict(program := Program(scene))
+    owners = {program.colliders.records[number].owner for clash in verdict.clashes for number in clash[:2]}
     if clashing := tuple(name for name in program.objects if name in owners):
         return Standing(
             True, f"FAILING: overlapping, outside the room or blocking a door: {listed(clashing)}", clashing
@@ -28,5 +28,5 @@ def standing_of(scene: Scene) -> Standing:
     return (
         Standing(True, "FAILING: a relation that must hold does not")
         if status == "infeasible"
-        else Standing(False, status)
+        else Standing(False, status_of(scene, verdict))
     )

@@ -24,6 +24,12 @@ def use_of(item: Item) -> str:
     return category.use if category else "none"
 
 
+def is_a(item: Item, name: str) -> bool:
+    """Whether an object is of this catalogue category, by any of its synonyms."""
+    category = category_of(item.category)
+    return category is not None and category.name == name
+
+
 class Family:
     """Which unit holds what."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from roomwright.catalog.categories import Category
-from roomwright.layout.facts import L_ARM, category_of, use_of
+from roomwright.layout.facts import L_ARM, category_of, is_a, use_of
 from roomwright.relations.demands import (
     ANY_WALL,
     AT_MOST_ZERO,
@@ -112,9 +112,7 @@ def use_spaces(scene: Scene, facts: Facts) -> Iterator[tuple[str, Demand]]:
         yield "door", Demand(door.id, [[space]])
     company = _Company(scene, facts)
     seated = set(company.table_of.values())
-    shower_seats = {
-        item.id for item in scene.objects if getattr(category_of(item.category), "name", "") == "shower_seat"
-    }
+    shower_seats = {item.id for item in scene.objects if is_a(item, "shower_seat")}
     for item in scene.objects:
         fact, use, table = facts[item.id], company.uses[item.id], company.table_of.get(item.id)
         use = "chair" if table else "seat" if use == "chair" else use

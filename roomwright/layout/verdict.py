@@ -1,5 +1,6 @@
 """Judges a layout with exact geometry. Nothing here trusts a solver."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from shapely import Polygon, affinity
 from roomwright.geometry.boxes import Array, Boxes
 from roomwright.geometry.polygons import polygons_of
 from roomwright.layout.colliders import Layer
-from roomwright.layout.program import MUST, WEIGHTS, Program
+from roomwright.layout.program import MUST, WEIGHTS, Program, Want
 from roomwright.layout.routes import Route, routes_of
 from roomwright.relations.measures import TOLERANCE
 from roomwright.schemas.scene import Scene, Status
@@ -116,6 +117,14 @@ class Verdict:
         single = np.array([self.program.wants[demand].options == 1 for demand in source])
         single[np.unique(source, return_index=True)[1]] = True
         return float(np.sort(values[order][single])[single.sum() // 2])
+
+    def clear_spaces(self) -> Iterator[tuple[int, Want]]:
+        """The colliders that clearances and relations keep empty in this layout, each with what asks for it."""
+        colliders = self.program.colliders
+        for number in np.flatnonzero((colliders.demand >= 0) & self.placed[colliders.carrier]).tolist():
+            want = self.program.wants[demand := colliders.demand[number]]
+            if want.origin != "taste" and colliders.option[number] == self.chosen[demand]:
+                yield number, want
 
     @cached_property
     def routes(self) -> list[Route]:

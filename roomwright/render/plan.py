@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-import numpy as np
 import shapely
 from shapely.ops import polylabel
 
@@ -54,19 +53,10 @@ class Legend(NamedTuple):
     unlabelled: list[str]
 
 
-def _chosen_spaces(subject: Subject) -> Iterator[tuple[int, str]]:
-    """The colliders that clearances and relations keep empty, each with its relation's kind."""
-    program, verdict = subject.program, subject.verdict
-    colliders = program.colliders
-    for number in np.flatnonzero((colliders.demand >= 0) & verdict.placed[colliders.carrier]).tolist():
-        want = program.wants[colliders.demand[number]]
-        if want.origin != "taste" and colliders.option[number] == verdict.chosen[colliders.demand[number]]:
-            yield number, want.relation.kind if want.relation else ""
-
-
 def _clear_spaces(subject: Subject, view: View, everything: bool) -> Iterator[tuple[str, Shape]]:
     """What was asked for is always shown, as part of the design."""
-    for number, kind in _chosen_spaces(subject):
+    for number, want in subject.verdict.clear_spaces():
+        kind = want.relation.kind if want.relation else ""
         if everything or kind in ASKED_FOR:
             is_sight = kind == "sees"
             style = Style(VIOLET, opacity=0.2) if is_sight else Style(BLUE, mixed(BLUE, PAPER, 0.4), 0.4, 2, 0.1)
@@ -184,7 +174,7 @@ class Plan:
     def _label_spaces(self) -> None:
         """The size of each clear space and aisle that was asked for, if there are few."""
         subject, program = self.subject, self.subject.program
-        asked = [number for number, kind in _chosen_spaces(subject) if kind in ASKED_FOR]
+        asked = [n for n, want in subject.verdict.clear_spaces() if want.relation and want.relation.kind in ASKED_FOR]
         for number in asked if len(asked) <= MOST_SIZED else []:
             record, shape = program.colliders.records[number], subject.verdict.shapes[number]
             width = subject.length(record.size.real)

@@ -41,9 +41,11 @@ def _refined(normals: Array, up: Array) -> Array:
 def likelier_ups(cloud: Cloud) -> Array:
     """Axes that suit a leaning scan much better than z does, best first; none for an upright one. Signs are unknown."""
     normals = cloud.normals[:SAMPLE]
-    (standing,), faces = _squareness(normals, np.array([[0, 0, 1.0]])), _faces(normals)
-    scores = _squareness(normals, faces)
-    if standing > SQUARE_ENOUGH or scores.max(initial=0) < standing + CLEARLY_BETTER:
+    (standing,) = _squareness(normals, np.array([[0, 0, 1.0]]))
+    if standing > SQUARE_ENOUGH:
+        return normals[:0]
+    scores = _squareness(normals, faces := _faces(normals))
+    if scores.max(initial=0) < standing + CLEARLY_BETTER:
         return faces[:0]
     faces = faces[np.argsort(-scores)][: (scores > 0.6 * scores.max()).sum()]
     faces = np.array([_refined(normals, face) for face in faces])

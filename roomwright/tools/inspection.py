@@ -126,12 +126,8 @@ def _free_space(verdict: Verdict) -> Iterator[str]:
 def _clear_spaces(verdict: Verdict) -> Iterator[str]:
     program, colliders = verdict.program, verdict.program.colliders
     cut = {clash.first for clash in verdict.intrusions}
-    for number, record in enumerate(colliders.records):
-        if record.demand < 0 or verdict.chosen[record.demand] != record.option:
-            continue
-        want = program.wants[record.demand]
-        if want.origin == "taste" or not verdict.placed[colliders.carrier[number]]:
-            continue
+    for number, want in verdict.clear_spaces():
+        record = colliders.records[number]
         size = " x ".join(dict.fromkeys(length(program, side) for side in (record.size.real, record.size.imag) if side))
         state = f"short by {length(program, verdict.errors[record.demand])}" if number in cut else "clear"
         if len(program.objects) <= MOST_TAPED and (most := room_for(verdict, number)) is not None:

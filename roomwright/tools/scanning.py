@@ -9,7 +9,7 @@ from roomwright.errors import Refusal, listed
 from roomwright.formats.units import Unit
 from roomwright.relations.fields import Coordinate, Id, Name
 from roomwright.tools.history import Ordinal
-from roomwright.tools.reconstruction import Three, check_frame
+from roomwright.tools.reconstruction import FilePath, Three, check_frame
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
 
@@ -44,7 +44,7 @@ class Correction:
 def import_scan(
     workspace: Workspace,
     *,
-    path: Annotated[str, Field(min_length=1, max_length=4096)] | None = None,
+    path: FilePath | None = None,
     scan: Id | None = None,
     up: Literal["z", "y", "-y", "-z", "x", "-x"] | None = None,
     up_vector: Three | None = None,

@@ -17,7 +17,7 @@ from roomwright.formats.footprints import floor_of
 from roomwright.formats.pieces import areas_of
 from roomwright.formats.walls import THICKNESS
 from roomwright.geometry.lengths import heading_of, yaw_of
-from roomwright.layout.facts import category_of
+from roomwright.layout.facts import is_a
 from roomwright.layout.room import fixed_facts, low_ceilings, strip_before
 from roomwright.relations.demands import FLAT_HEIGHT
 from roomwright.schemas.scene import Pose, Scene
@@ -56,8 +56,8 @@ def spawn_of(scene: Scene) -> Spawn | None:
         free_floor(scene),
         shapely.multipoints(np.reshape([door.center for door in scene.room.doors], (-1, 2))),
     )
-    for dock in (item for item in scene.objects if getattr(category_of(item.category), "name", "") == "charging_dock"):
-        if dock.pose:
+    for dock in scene.objects:
+        if dock.pose and is_a(dock, "charging_dock"):
             at = complex(dock.pose.x, dock.pose.y) + 1j * heading_of(dock.pose.yaw) * (dock.size[1] / 2 + OFF_THE_DOCK)
             if free.contains(shapely.Point(at.real, at.imag).buffer(DOOR_REACH)):
                 return _spawn_at(free, at.real, at.imag, dock.pose.yaw)
