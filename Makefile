@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint
+.PHONY: demo test test-external lint
 
 demo: $(INSTALLED)
 	$(BIN)/roomwright demo out
 
 test: $(INSTALLED)-dev
 	$(BIN)/pytest -q
+
+test-external: $(INSTALLED)-dev
+	$(BIN)/pytest -q -m external
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

@@ -58,7 +58,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.Lock()
         with _refusing(path):
-            self._db = sqlite3.connect(path, SECONDS_FOR_A_LOCK, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(path, timeout=SECONDS_FOR_A_LOCK, isolation_level=None, check_same_thread=False)
             close = weakref.finalize(self, self._db.close)
             try:
                 self._db.execute("PRAGMA synchronous = FULL")

@@ -39,7 +39,7 @@ def results(folder):
     return {line["task"]: line | {"seconds": None} for line in lines_of(f"{folder}/results.jsonl")}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the cluster is kept in a network namespace")
+@pytest.mark.external
 def test_ray_gives_the_local_results_though_a_worker_is_killed(with_workers):
     for width, name in enumerate("abc", 4):
         save(f"tasks/{name}.json", STUDY | {"room": STUDY["room"] | {"size": [width, 3]}})

@@ -105,7 +105,7 @@ def assert_same_objects():
 @pytest.fixture(scope="session")
 def run():
     def output(program, *arguments):
-        assert shutil.which(program), f"These tests need {program}: see docs/formats.md."
+        assert shutil.which(program), f"These tests need {program}: see docs/install.md."
         done = subprocess.run([program, *map(str, arguments)], capture_output=True, encoding="utf-8", check=False)
         assert done.returncode == 0, done.stderr
         return done.stdout

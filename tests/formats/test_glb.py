@@ -20,6 +20,7 @@ def tree_of(path):
     return json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
 
 
+@pytest.mark.external
 def test_the_khronos_validator_finds_nothing_wrong(flat, workspace, folder, export, run):
     crate = trimesh.creation.box((0.4, 0.4, 0.4))
     crate.visual = trimesh.visual.TextureVisuals(crate.vertices[:, :2] + 0.5, image=Image.new("RGB", (8, 8), "red"))

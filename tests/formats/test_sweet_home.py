@@ -26,6 +26,7 @@ def example(folder, name):
         return home(folder, jar.read(f"com/eteks/sweethome3d/io/resources/examples/{name}.xml"))
 
 
+@pytest.mark.external
 def test_the_program_opens_an_export_and_what_it_saves_comes_back(flat, export, load, run, folder, assert_same_objects):
     options = ["-Dj3d.rend=noop", "-XX:TieredStopAtLevel=1", "-cp", ":".join([str(PROGRAM), *LIBRARIES])]
     listing = run(
@@ -59,6 +60,7 @@ def test_the_program_opens_an_export_and_what_it_saves_comes_back(flat, export, 
     assert np.allclose(scene.room.obstacles[0].outline, flat.room.obstacles[0].outline, atol=1e-4)
 
 
+@pytest.mark.external
 def test_furniture_in_the_programs_own_studio_has_its_back_to_the_walls(folder, load):
     scene, reply = load(example(folder, "Studio"), room="bathroom")
     floor = shapely.Polygon(scene.room.outline)
@@ -72,6 +74,7 @@ def test_furniture_in_the_programs_own_studio_has_its_back_to_the_walls(folder, 
     assert "Kitchen 8.2 m2" in str(reply["notes"])
 
 
+@pytest.mark.external
 def test_rooms_that_are_open_to_each_other_can_be_joined(folder, load):
     path = example(folder, "Studio")
     assert '"1+2" joins' in str(load(path)[1]["notes"])
@@ -89,6 +92,7 @@ def test_rooms_that_are_open_to_each_other_can_be_joined(folder, load):
         ("2BedroomHouseWithBasement", "bedroom #1"),
     ],
 )
+@pytest.mark.external
 def test_the_programs_examples_are_read(folder, load, name, room):
     scene, _ = load(example(folder, name), room=room)
     assert scene.room.doors

@@ -86,12 +86,14 @@ def plain(capture):
     return capture.call()
 
 
+@pytest.mark.external
 def test_photographs_show_what_the_scan_missed(capture, plain):
     station = in_file(capture.truth.place(capture.table.shape.cameras[[4, 7]])).tolist()
     reply = capture.call(images=capture.photos, text="a side table", scanned_from=station)
     assert capture.chamfer(reply) < 0.8 * capture.chamfer(plain)
 
 
+@pytest.mark.external
 def test_photographs_of_something_else_are_named_and_change_nothing(capture, plain):
     lamp = Subject(catalogue_piece("floor_lamp", "lamp", FIRST_HELD_OUT_STYLE))
     Image.new("L", SIZE, 128).save(capture.folder / "blank.png")
@@ -101,6 +103,7 @@ def test_photographs_of_something_else_are_named_and_change_nothing(capture, pla
     assert any("Ignored" in note and "lamp.webp (table), blank.png (table)" in note for note in reply["notes"])
 
 
+@pytest.mark.external
 def test_text_reaches_the_model_and_points_alone_bypass_the_adapter(capture):
     prior, bare = load_prior(device="cpu"), load_model()
     bare.adapter = None

@@ -17,6 +17,8 @@ from roomwright.server.app import build_server
 from roomwright.tools import call
 from tests.render.rooms import bedroom, furnish, solved
 
+pytestmark = pytest.mark.external
+
 MARKUP = '</script><img src=x onerror="document.title=1">'
 PATIENCE = 120_000  # milliseconds: the 3D view is drawn in software, perhaps on a busy machine
 # A host as the MCP Apps specification has it: a sandboxed frame, and JSON-RPC over postMessage.
@@ -39,8 +41,8 @@ HOST = """([page, result, resources]) => {
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH; .ci/run installs it")
+    chromium = shutil.which("chromium")
+    assert chromium, "These tests need chromium on PATH: see docs/install.md."
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--enable-unsafe-swiftshader"])

@@ -124,6 +124,7 @@ def test_two_processes_under_torchrun_learn_from_each_others_batches(shapes, tmp
     assert 0 < (one - two).abs().max() < 0.1
 
 
+@pytest.mark.external
 def test_the_conditions_train_an_adapter_and_leave_the_rest_as_it_was(shapes, tmp_path):
     main(["fit", str(shapes), str(tmp_path / "a"), *SHORT])
     start = ["--start", str(tmp_path / "a/jrm.safetensors"), "--vae", "0", "--single", "0", "--joint", "0"]
