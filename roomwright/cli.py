@@ -147,7 +147,7 @@ def _parser() -> argparse.ArgumentParser:
     demo = command("demo", _demo, "design a room and reconstruct its chairs, through the server")
     demo.add_argument("folder", type=Path, nargs="?", default=Path("roomwright-demo"), help="for the results")
     command("doctor", _doctor, "check the installation and print each host's configuration")
-    clean = command("clean", _clean, "list old exports, uploads, jobs and unreferenced files")
+    clean = command("clean", _clean, "list old files that can be made again, such as unedited exports")
     clean.add_argument("--days", type=float, default=30, help="how old they must be (default 30)")
     clean.add_argument("--delete", action="store_true", help="delete them")
     token = command("token", _token, "print a new bearer token for a user of a shared server")

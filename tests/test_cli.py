@@ -111,7 +111,7 @@ def test_mistakes_end_with_a_message(run, words, message):
         run(*words)
 
 
-def test_a_job_is_followed_to_its_end(run, monkeypatch):
+def test_slow_work_is_waited_for(run, monkeypatch):
     def slow(workspace: Workspace) -> dict:
         return jobs.as_job(workspace, "slow", None, 1000, lambda _, job: job.stopping.wait(0.2) or {"summary": "Done."})
 

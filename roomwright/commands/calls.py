@@ -2,13 +2,16 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
 from roomwright.errors import Refusal
+from roomwright.store.clearing import mark_reproducible
 from roomwright.tools import Picture, Reply, Workspace, call
 
 Step = dict[str, Any]
+SECONDS_BETWEEN_REPORTS = 10
 
 
 def _json(data: str | bytes, where: str) -> Any:
@@ -43,16 +46,20 @@ def steps_in(file: Path) -> list[Step]:
 
 
 def finished(workspace: Workspace, step: Step) -> Reply:
-    """A job would end with this process, so it is followed to its result."""
-    result = call(workspace, step["tool"], step.get("arguments", {}))
+    """The reply to one call. A slow one reports its progress on standard error, and a picture becomes a file."""
+    reported = time.monotonic()
+
+    def report(fraction: float, message: str) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+            reported = time.monotonic()
+            print(f"{step['tool']}: {fraction:.0%} done", file=sys.stderr)
+
+    result = call(workspace.watched(report), step["tool"], step.get("arguments", {}))
     if isinstance(result, Picture):
-        return {"summary": result.caption, "path": str(workspace.store.keep_file(result.png, ".png"))}
-    while result.get("state") == "running":
-        print(f"{step['tool']}: {result.get('progress', 0):.0%} done", file=sys.stderr)
-        result = call(workspace, "job", {"id": result["job"], "wait": 10})
-        assert not isinstance(result, Picture)
-    if result.get("state", "done") != "done":
-        raise Refusal(result["summary"])
+        path = workspace.store.keep_file(result.png, ".png")
+        mark_reproducible(workspace.store, path, result.png)
+        return {"summary": result.caption, "path": str(path)}
     return result
 
 

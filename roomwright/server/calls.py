@@ -51,7 +51,7 @@ def _run(workspace: Workspace, context: Context, name: str, arguments: Mapping[s
             reported, furthest = time.monotonic(), fraction
             anyio.from_thread.run(context.session.report_progress, fraction, 1.0, message)
 
-    result = _result(call(workspace.watched(progress), name, arguments))
+    result = _result(call(workspace.watched(progress).returning_jobs(), name, arguments))
     if name in viewer.TOOL_META:
         result.meta = viewer.result_meta(workspace, arguments)
     return result

@@ -62,6 +62,7 @@ class Database:
             close = weakref.finalize(self, self._db.close)
             try:
                 self._db.execute("PRAGMA synchronous = FULL")
+                self._db.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync does not survive a power cut
                 if not _format_of(self._db):
                     _create(self._db)
             except BaseException:

@@ -14,6 +14,7 @@ from roomwright.formats.table import FORMATS, Written, format_of
 from roomwright.relations.fields import Id
 from roomwright.schemas.scene import Scene
 from roomwright.store.atomic import write_atomically
+from roomwright.store.clearing import mark_reproducible
 from roomwright.tools.editing import reply
 from roomwright.tools.history import variants_of
 from roomwright.tools.registry import Reply, tool
@@ -105,6 +106,7 @@ def export_scene(
         choices = (contents_at(workspace.exports / name) for name in names)
         contents = next(choice for choice in choices if overwrite or not _in_the_way(choice))
     for file, content in (entry for files in contents for entry in files.items()):
+        mark_reproducible(workspace.store, file, content)
         write_atomically(file, content)
 
     (main, *others), ((_, notes), standing) = map(str, contents[0]), next(iter(made.values()))

@@ -4,6 +4,7 @@ import atexit
 import hashlib
 import json
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -33,7 +34,7 @@ class _Stopped(BaseException):
 
 
 class Job:
-    """One run of some work. It reaches the disk only once a caller has been given its id."""
+    """One run of some work. It reaches the disk only once it has proved slow, so that it can be resumed."""
 
     def __init__(self, path: Path, record: JobRecord) -> None:
         self.path, self.record = path, record
@@ -111,8 +112,9 @@ def _path(workspace: Workspace, name: str) -> Path:
 
 
 def as_job(workspace: Workspace, tool_name: str, request: object, expected_seconds: float, work: Work) -> Reply:
-    """The reply of `work`, or a job to follow if it is expected to outlast PATIENCE or turns out to.
+    """The reply of `work`, however long it takes.
 
+    Where the workspace `returns_jobs`, work that is expected to outlast PATIENCE, or turns out to, gives a job instead.
     `request` is JSON that identifies the call, with files named by their content: the same call joins the running job,
     or resumes a stopped one. `work` must call `progress` on the workspace that it is given, which is how it is stopped.
     """
@@ -129,6 +131,9 @@ def as_job(workspace: Workspace, tool_name: str, request: object, expected_secon
     try:
         workspace.progress(0.0, "starting")
         ended = running.follow(workspace, PATIENCE if expected_seconds <= PATIENCE else 0)
+        if not ended and not workspace.returns_jobs:
+            running.publish()
+            ended = running.follow(workspace, math.inf)
     except BaseException:
         if started:
             running.stop()
@@ -137,6 +142,8 @@ def as_job(workspace: Workspace, tool_name: str, request: object, expected_secon
         raise running.error
     if ended and running.record.state == "done":
         return running.record.result
+    if not workspace.returns_jobs:  # another caller, who shared the job, cancelled it
+        raise Refusal(_report(running.record)["summary"])
     running.publish()
     return _report(running.record)
 

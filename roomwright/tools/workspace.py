@@ -53,11 +53,18 @@ class Workspace:
         self.base = base or self.exports
         self.turns = turns or Turns()
         self.progress: Progress = lambda fraction, message: None
+        self.returns_jobs = False
 
     def watched(self, progress: Progress) -> "Workspace":
         """The same workspace for one call. `progress` hears how far it is, and raises to cancel it."""
         workspace = copy.copy(self)
         workspace.progress, workspace.store = progress, self.store.watched(lambda: progress(0.0, "storing"))
+        return workspace
+
+    def returning_jobs(self) -> "Workspace":
+        """The same workspace for a caller that cannot wait, such as an MCP client: slow calls return a job."""
+        workspace = copy.copy(self)
+        workspace.returns_jobs = True
         return workspace
 
     def own_files_only(self) -> "Workspace":

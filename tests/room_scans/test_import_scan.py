@@ -202,7 +202,7 @@ def test_a_file_is_known_by_its_content_over_mcp(imported, clean, scan):
 
 def test_a_slow_import_is_a_job_that_can_be_cancelled(workspace, scan, monkeypatch):
     monkeypatch.setattr(importing, "BYTES_A_SECOND", 1)
-    path = saved(workspace, scan.points[::4])
+    path, workspace = saved(workspace, scan.points[::4]), workspace.returning_jobs()
     assert job(workspace, id=import_scan(workspace, path=path)["job"], cancel=True)["state"] == "cancelled"
     assert Scans(workspace.store).names() == []
     assert len(job(workspace, id=import_scan(workspace, path=path)["job"])["outline"]) == 6

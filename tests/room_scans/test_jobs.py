@@ -8,6 +8,11 @@ from roomwright.errors import Refusal
 from roomwright.tools import job, jobs
 
 
+@pytest.fixture
+def workspace(workspace):
+    return workspace.returning_jobs()
+
+
 class Steps:
     """Work in three parts, which waits before the second until it is let go."""
 
@@ -111,7 +116,7 @@ def work(workspace, running):
     told.wait()
     running.part("a", lambda: "A")
     os._exit(0)
-print(jobs.as_job(Workspace(sys.argv[1]), "steps", 1, 100, work)["job"], flush=True)
+print(jobs.as_job(Workspace(sys.argv[1]).returning_jobs(), "steps", 1, 100, work)["job"], flush=True)
 told.set()
 threading.Event().wait()
 """

@@ -139,7 +139,7 @@ def test_turns_are_taken_in_order_within_a_bound_and_can_be_given_up():
 
 def test_a_job_waits_for_its_turn_and_a_full_queue_refuses(workspace):
     def submit(name):
-        return jobs.as_job(workspace, "slow", name, 1000, lambda *_: {"summary": name})
+        return jobs.as_job(workspace.returning_jobs(), "slow", name, 1000, lambda *_: {"summary": name})
 
     workspace.turns = Turns(at_once=1, most_waiting=1)
     with workspace.turn():

@@ -50,9 +50,7 @@ def fill(workspace, folder):
         replay(workspace, program(ROOM, OBJECTS, [example], scene=f"{example['kind']}_{number}"))
     np.save(folder / "lounge.npy", room_points(60_000))
     for arguments in ({"path": folder / "lounge.npy", "up": "z", "units": "m"}, {"remove": ["1"]}):
-        reply = tools.import_scan(workspace, scan="lounge", **arguments)
-        while reply.get("state") == "running":
-            reply = tools.job(workspace, id=reply["job"])
+        tools.import_scan(workspace, scan="lounge", **arguments)
 
 
 def main(folder):
