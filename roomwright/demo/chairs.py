@@ -8,6 +8,7 @@ import trimesh
 from scipy.spatial import KDTree
 
 from roomwright.demo.agent import Agent
+from roomwright.formats.glb import Y_UP
 from roomwright.scans.frame import Array, turn
 
 SCENE = "dining"
@@ -33,7 +34,8 @@ async def reconstruct(agent: Agent) -> None:
     reply = await agent.call("reconstruct_group", instances=instances, floor=0, scene=SCENE, category="dining chair")
     for row, points, truth in zip(reply["instances"], scans.values(), truths, strict=True):
         mesh = trimesh.load_mesh(shutil.copyfile(row["mesh"], folder / f"{row['id']}.glb"))
-        before, after = _covered(truth, points), _covered(truth, trimesh.sample.sample_surface(mesh, 20_000, seed=0)[0])
+        surface = trimesh.sample.sample_surface(mesh, 20_000, seed=0)[0] @ Y_UP
+        before, after = _covered(truth, points), _covered(truth, surface)
         shares = ", ".join(f"{row[source]:.0%} {source}" for source in ("observed", "borrowed", "generated"))
         print(f"    {row['id']}: within 2 cm of {before:.0%} of the true surface as scanned, now {after:.0%}; {shares}")
     print(f"  Scans beside results: {shutil.copyfile(reply['pictures'][0], agent.folder / 'reconstruction.png')}")

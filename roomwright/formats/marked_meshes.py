@@ -6,6 +6,9 @@ import numpy as np
 import trimesh
 from numpy.typing import NDArray
 
+from roomwright.formats.glb import Y_UP
+from roomwright.formats.pieces import linear
+
 # Observed is blue, borrowed green and generated amber.
 SOURCE_COLOURS = np.array([(70, 130, 200), (90, 175, 120), (235, 180, 95)], np.uint8)
 
@@ -41,11 +44,14 @@ def _obj(vertices: Vertices, faces: Faces, sources: Sources) -> bytes:
 
 
 def _glb(vertices: Vertices, faces: Faces, sources: Sources) -> bytes:
-    """glTF vertices are single precision, so the mesh's position goes in its node."""
+    """From metres with Z up. glTF is Y up with linear colours, and single precision, so the position goes in a node."""
+    vertices = vertices @ Y_UP.T
     scene, middle = trimesh.Scene(), vertices.mean(0)
     placement = np.eye(4)
     placement[:3, 3] = middle
-    scene.add_geometry(_coloured(vertices - middle, faces, sources), "object", "object", transform=placement)
+    light = (255 * linear(SOURCE_COLOURS[sources])).round().astype(np.uint8)
+    mesh = trimesh.Trimesh(vertices - middle, faces, vertex_colors=light, process=False)
+    scene.add_geometry(mesh, "object", "object", transform=placement)
     return bytes(trimesh.exchange.gltf.export_glb(scene))
 
 

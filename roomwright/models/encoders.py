@@ -15,6 +15,11 @@ from roomwright.scans.frame import Array
 from roomwright.scans.hints import View
 
 IMAGE_MODEL, TEXT_MODEL = "facebook/dinov2-small", "google-t5/t5-small"
+# The adapter's weights suit these exact features, so each encoder is pinned to a commit.
+REVISIONS = {
+    IMAGE_MODEL: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    TEXT_MODEL: "df1b051c49625cf57a3d0d8d3863ed4d13564fe4",
+}
 CLOSE_UP_SIDE = 14 * PATCHES
 # DINOv2 was trained on colours standardised by ImageNet's.
 COLOUR_MEAN, COLOUR_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -31,7 +36,7 @@ def _pretrained(kind: str, name: str) -> Any:
     # The copy on disk is tried first, so that only the first use needs a network.
     for local in (True, False):
         try:
-            return getattr(transformers, kind).from_pretrained(name, local_files_only=local)
+            return getattr(transformers, kind).from_pretrained(name, revision=REVISIONS[name], local_files_only=local)
         except (OSError, ValueError) as error:
             cause = error
     raise Refusal(

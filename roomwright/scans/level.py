@@ -37,6 +37,11 @@ class LevelScan:
     cloud: Cloud
 
 
+def turning_up(up: Sequence[float]) -> Array:
+    """The smallest rotation that takes `up` to +z."""
+    return np.asarray(Rotation.align_vectors([(0, 0, 1)], [up])[0].as_matrix())
+
+
 def _size_faults(name: str, points: Array) -> list[str]:
     if len(points) < FEWEST_POINTS:
         return [f"{name} has {len(points)} usable points; at least {FEWEST_POINTS} are needed."]
@@ -116,18 +121,25 @@ def manageable(points: Array) -> Array:
 
 def level_scans(
     files: Sequence[tuple[str, Array]],
-    up: Sequence[float] | None = None,
+    ups: Sequence[Sequence[float] | None] | None = None,
     scales: Sequence[float] | None = None,
     floor: float | None = None,
 ) -> list[LevelScan]:
-    """Each named set of points levelled and cleaned. `floor` is a height along `up`, in each file's own units."""
-    rotation = Rotation.align_vectors([(0, 0, 1)], [up or (0, 0, 1)])[0].as_matrix()
-    uprights = [Levelling(rotation, scale, np.zeros(3)) for scale in scales or [1.0] * len(files)]
+    """Each named set of points levelled and cleaned. `floor` is a height along up, in each file's own units.
+
+    An up of None is taken to be Z, and such scans are refused if they plainly do not stand that way.
+    """
+    ups, scales = ups or [None] * len(files), scales or [1.0] * len(files)
+    uprights = [
+        Levelling(turning_up(up or (0, 0, 1)), scale, np.zeros(3)) for up, scale in zip(ups, scales, strict=True)
+    ]
+    assumed = [index for index, up in enumerate(ups) if up is None]
     names = [name for name, _ in files]
     scans = [upright.apply(manageable(points)) for upright, (_, points) in zip(uprights, files, strict=True)]
     refuse_if(fault for name, points in zip(names, scans, strict=True) for fault in _size_faults(name, points))
-    if up is None and all(map(_looks_y_up, scans)):
-        raise Refusal(f"{names[0]} stands on y = 0 and reaches below z = 0. Is Y up? Pass `up` as 'y' or 'z'.")
+    if assumed and all(_looks_y_up(scans[index]) for index in assumed):
+        name = names[assumed[0]]
+        raise Refusal(f"{name} stands on y = 0 and reaches below z = 0. Is Y up? Pass `up` as 'y' or 'z'.")
     spans = [_span(points) for points in scans]
     levelled, faults = [], []
     for name, points, upright in zip(names, scans, uprights, strict=True):
@@ -137,6 +149,5 @@ def level_scans(
         faults += _shape_faults(name, points - origin, levelled[-1].cloud)
     refuse_if(faults)
     refuse_if(_flat_faults(names, [scan.cloud for scan in levelled]))
-    if up is None:
-        refuse_if(_lean_faults(names, [scan.cloud for scan in levelled]))
+    refuse_if(_lean_faults([names[index] for index in assumed], [levelled[index].cloud for index in assumed]))
     return levelled

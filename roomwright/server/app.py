@@ -30,7 +30,10 @@ SECONDS_BETWEEN_SWITCHES = 0.0005
 
 def _listing(name: str, tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(
-        read_only_hint=tool.read_only, destructive_hint=tool.destructive, idempotent_hint=True, open_world_hint=False
+        read_only_hint=tool.read_only,
+        destructive_hint=tool.destructive,
+        idempotent_hint=True,
+        open_world_hint=tool.open_world,
     )
     title = name.replace("_", " ").capitalize()
     return types.Tool(

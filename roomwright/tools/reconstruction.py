@@ -79,7 +79,7 @@ def check_frame(up: str | None, up_vector: list[float] | None, units: Unit | Non
         raise Refusal("up_vector: it has no length; give the direction that points up in the scan.")
 
 
-@tool()
+@tool(open_world=True)
 def reconstruct_group(
     workspace: Workspace,
     *,
@@ -95,11 +95,11 @@ def reconstruct_group(
     category: Name | None = None,
 ) -> Reply:
     """Turn partial scans of furniture into complete, closed meshes, each where its scan is. Pass all copies of a design
-    together, unaligned: each completes the others, and one that differs does no harm.
+    together, unaligned: each completes the others.
 
     An instance is the path of one object's points (PLY, OBJ, XYZ, NPY...) or an instance from import_scan. Files are
-    metres and Z up unless up or up_vector, and units or scale (metres per unit), say otherwise. Give floor, its height
-    in the file, if known. scene adds the meshes there as objects of this category, each named by its id or file.
+    metres and Z up (GLB: Y up) unless up or up_vector, and units or scale (metres per unit), say otherwise. Give floor,
+    its height in the file, if known. scene adds the meshes there as objects of this category, named by id or file.
 
     An instance may add text, a short description; scanned_from, every place that the scanner stood; and images, which
     help only if the object is in clear view, each with pose (camera-to-world; x right, y down, z forward) and

@@ -40,6 +40,7 @@ class Tool:
     function: Callable[..., Reply | Picture]
     read_only: bool
     destructive: bool
+    open_world: bool = False
 
     @property
     def description(self) -> str:
@@ -87,12 +88,12 @@ TOOLS: dict[str, Tool] = {}
 
 
 def tool(
-    *, read_only: bool = False, destructive: bool = False
+    *, read_only: bool = False, destructive: bool = False, open_world: bool = False
 ) -> Callable[[Callable[Concatenate[Workspace, P], Result]], Callable[..., Result]]:
     """Register a tool. Its docstring is its description, and Python callers get the same checks as clients."""
 
     def register(function: Callable[Concatenate[Workspace, P], Result]) -> Callable[..., Result]:
-        TOOLS[function.__name__] = entry = Tool(function, read_only, destructive)
+        TOOLS[function.__name__] = entry = Tool(function, read_only, destructive, open_world)
 
         @wraps(function)
         def checked(workspace: Workspace, /, **arguments: Any) -> Any:

@@ -51,14 +51,17 @@ def catalogue_piece(category: str, family: str, style: int, openness: float | Se
 
 
 def catalogue_pieces(styles: Iterable[int]) -> Iterator[Piece]:
-    """A piece for each style, and for some storage a second state with its doors and drawers open."""
+    """A piece for each style, and for half of the storage two more states, with other doors and drawers open."""
     for style in styles:
         rng = np.random.default_rng(style)
         family = str(rng.choice(list(DRAWS), p=[share for share, _ in DRAWS.values()]))
         category = str(rng.choice(DRAWS[family][1].split()))
         yield catalogue_piece(category, family, style)
-        if family == "storage" and rng.random() < 0.3:
-            yield catalogue_piece(category, family, style, rng.uniform(0.3, 1))
+        if family == "storage" and rng.random() < 0.5 and category not in ("bookcase", "shelving_unit"):
+            for _ in range(2):
+                openness = rng.uniform(0.3, 1, 5) * (rng.random(5) < 0.5)
+                openness[rng.integers(2)] = rng.uniform(0.3, 1)
+                yield catalogue_piece(category, family, style, openness.tolist())
 
 
 def artist_pieces(folder: Path, split: str) -> Iterator[Piece]:

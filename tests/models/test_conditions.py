@@ -1,6 +1,7 @@
 """Photographs, descriptions and scanner positions, through the tool, the packaged weights and the real encoders."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -15,7 +16,7 @@ from roomwright.errors import Refusal
 from roomwright.formats.photos import read_photo, reframed
 from roomwright.models.checkpoint import load_model, save_model
 from roomwright.models.config import SIZES
-from roomwright.models.encoders import encoded_texts
+from roomwright.models.encoders import IMAGE_MODEL, REVISIONS, TEXT_MODEL, encoded_texts
 from roomwright.models.jrm import JRM
 from roomwright.models.prior import ModelPrior, load_prior
 from roomwright.scans.cameras import Camera
@@ -159,6 +160,10 @@ def test_depth_images_and_cut_files_are_refused(capture, tmp_path):
     for name, cause in ("depth.png", "colour photograph"), ("cut.jpg", "cut short"):
         with pytest.raises(Refusal, match=cause):
             read_photo(tmp_path / name)
+
+
+def test_every_encoder_is_pinned_to_a_commit():
+    assert all(re.fullmatch("[0-9a-f]{40}", REVISIONS[name]) for name in (IMAGE_MODEL, TEXT_MODEL))
 
 
 def test_a_close_up_shows_a_point_where_its_camera_says():

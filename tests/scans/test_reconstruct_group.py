@@ -92,10 +92,24 @@ def test_a_y_up_survey_in_millimetres_comes_back_in_its_own_coordinates_and_only
     np.save(tmp_path / "scan.npy", 1000 * points[:, [0, 2, 1]] * (1, 1, -1) + far)
     tools.create_scene(workspace, scene="room", size=[4, 3])
     call = {"instances": [{"path": "scan.npy"}], "up": "y", "units": "mm", "floor": far[1], "scene": "room"}
+    call["format"] = "ply"
     reply = tools.reconstruct_group(workspace, **call)
     mesh = trimesh.load_mesh(reply["instances"][0]["mesh"])
     assert truth.score_mesh(((mesh.vertices - far) * (1, 1, -1))[:, [0, 2, 1]] / 1000, mesh.faces).chamfer < 2
     assert tools.reconstruct_group(workspace, **call) == reply
+
+
+@pytest.mark.parametrize("name", ["scan.npy", "scan.glb"])
+def test_a_glb_stands_upright_in_metres_whatever_the_scan_was(workspace, tmp_path, chair, name):
+    points, truth = chair.scan(np.random.default_rng(1), pose=(1, 2, 0))
+    np.save(tmp_path / "scan.npy", 100 * points)
+    trimesh.PointCloud(100 * points[:, [0, 2, 1]] * (1, 1, -1)).export(tmp_path / "scan.glb")
+    path = tools.reconstruct_group(workspace, instances=[{"path": name}], units="cm", floor=0)["instances"][0]["mesh"]
+    mesh = trimesh.load_mesh(path)
+    assert truth.score_mesh((mesh.vertices * (1, 1, -1))[:, [0, 2, 1]], mesh.faces).chamfer < 2
+    tools.create_scene(workspace, scene="room", size=[4, 3])
+    tools.add_objects(workspace, scene="room", objects=[{"id": "seat", "category": "chair", "mesh": path}])
+    assert workspace.store.load("room").scene.objects[0].size == pytest.approx([0.46, 0.54, 0.9], abs=0.05)
 
 
 @pytest.mark.parametrize("kind", MESH_WRITERS)
@@ -104,8 +118,11 @@ def test_each_format_keeps_far_coordinates_and_marks(kind, tmp_path):
     vertices, sources = box.vertices / 3 + (512345.678, 4123456.789, 20), np.arange(8, dtype=np.uint8) % 3
     (path := tmp_path / f"mesh.{kind}").write_bytes(MESH_WRITERS[kind](vertices, box.faces, sources))
     mesh = trimesh.load_mesh(path, process=False)
+    colours = SOURCE_COLOURS[sources].astype(int)
+    if kind == "glb":
+        vertices, colours = vertices[:, [0, 2, 1]] * (1, 1, -1), 255 * ((colours / 255 + 0.055) / 1.055) ** 2.4
     assert mesh.vertices == pytest.approx(vertices, abs=1e-5, rel=0)
-    assert np.abs(mesh.visual.vertex_colors[:, :3] - SOURCE_COLOURS[sources].astype(int)).max() <= 1
+    assert np.abs(mesh.visual.vertex_colors[:, :3] - colours).max() <= 1
 
 
 def test_every_bad_scan_is_named_with_its_cause(workspace, tmp_path, chair):
@@ -166,7 +183,7 @@ def test_a_leaning_scan_is_refused_with_the_up_that_would_level_it(chair, table,
             level_scans([("leaning", lean.apply(points))])
         offered = [json.loads(vector) for vector in re.findall(r"\[.*?\]", str(refusal.value))]
         assert np.max(offered @ lean.apply([0, 0, 1])) > np.cos(np.radians(5))  # a seat slopes
-        level_scans([("leaning", lean.apply(points))], up=(0, 0, 1))
+        level_scans([("leaning", lean.apply(points))], ups=[(0, 0, 1)])
 
 
 def test_a_scan_whose_legs_are_hidden_stands_on_its_twins_floor(chair):

@@ -40,7 +40,8 @@ def test_annotations_say_which_tools_can_change_or_destroy(each_client):
     looking = {"search_catalog", "check_collisions", "inspect_scene", "render_scene"}
     assert {name for name, hint in hints.items() if hint.read_only_hint} == looking
     assert {"edit_scene", "edit_room", "export_scene"} <= {name for name, h in hints.items() if h.destructive_hint}
-    assert all(hint.idempotent_hint and hint.open_world_hint is False for hint in hints.values())
+    assert all(hint.idempotent_hint for hint in hints.values())
+    assert [name for name, hint in hints.items() if hint.open_world_hint is not False] == ["reconstruct_group"]
 
 
 def test_tools_that_say_they_only_read_leave_the_workspace_as_it_is(client, workspace):

@@ -30,6 +30,8 @@ from roomwright.tools.workspace import Workspace
 
 SECONDS_EACH, SECONDS_A_PHOTO, BYTES_A_SECOND = 1.6, 0.2, 20e6
 SECONDS_TO_READ_FIRST = 10
+# Part of a job's key, so that a job finished by an older pipeline does not answer the same call today.
+RESULTS_VERSION = 2
 MOSTLY_GUESSED = 0.6
 BASE = 0.08  # of the height
 
@@ -51,7 +53,9 @@ def _down_to_the_floor(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
 
 def _kept(workspace: Workspace, request: Request, member: Member, result: Reconstruction) -> dict[str, Any]:
     """Stores one result, and gives its row of the reply and, for a scene, its object."""
-    data = MESH_WRITERS[request.format](member.in_file(result.vertices), result.faces, result.sources)
+    # glTF fixes its own unit and up axis. The other formats fix none, so they keep the scan's.
+    placed = member.in_upright_file if request.format == "glb" else member.in_file
+    data = MESH_WRITERS[request.format](placed(result.vertices), result.faces, result.sources)
     yaw, origin = _heading(member, result), member.scan.levelling.origin
     upright = trimesh.Trimesh(turn(result.vertices, -yaw), result.faces, process=False)
     x, y, z = (turn(origin_of([upright]), yaw) + origin).round(3).tolist()
@@ -124,7 +128,7 @@ def _reply(workspace: Workspace, request: Request, members: Sequence[Member], pa
     unmatched = [shape[0] for shape in shapes if len(shape) == 1 and len(rows) > 1]
     notes, revision = _floor_notes(request, members), None
     scales = {(member.imported or member.scan).levelling.scale for member in members}
-    if units := listed(f"{scale:.4g} m" for scale in sorted(scales - {1})):
+    if request.format != "glb" and (units := listed(f"{scale:.4g} m" for scale in sorted(scales - {1}))):
         notes.append(
             f"The mesh files keep their scan's axes and unit ({units}). Sizes here, and scenes, are in metres."
         )
@@ -175,6 +179,7 @@ def reconstructed(workspace: Workspace, request: Request) -> Reply:
     call = asdict(request) | {
         "instances": list(zip(ids, contents, extras, strict=True)),
         "photos": [photo_digest(photo) for photo in photos],
+        "version": RESULTS_VERSION,
         "model": str(workspace.checkpoint),
     }
     seconds = reading + SECONDS_EACH * len(origins) + SECONDS_A_PHOTO * len(photos)

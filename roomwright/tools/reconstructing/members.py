@@ -10,10 +10,10 @@ import numpy as np
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.formats.point_files import digest, read_scan
 from roomwright.scans.frame import Array
-from roomwright.scans.level import LevelScan, level_scans, manageable
+from roomwright.scans.level import LevelScan, level_scans, manageable, turning_up
 from roomwright.scans.rooms.imported import ImportedInstance, imported_instances
 from roomwright.tools.reconstructing.hinting import CloseUp, Extras
-from roomwright.tools.reconstruction import GroupInstance, Request
+from roomwright.tools.reconstruction import AXES, GroupInstance, Request
 from roomwright.tools.workspace import Workspace
 
 Origin = Path | ImportedInstance
@@ -30,6 +30,11 @@ class Member:
         """Level points in the coordinates of the file that the scan came from."""
         points = self.scan.levelling.undo(points)
         return self.imported.levelling.undo(points) if self.imported else points
+
+    def in_upright_file(self, points: Array) -> Array:
+        """The same in metres, with the file turned no more than brings its up to +z."""
+        levelling = (self.imported or self.scan).levelling
+        return levelling.scale * self.in_file(points) @ turning_up(levelling.rotation[2].tolist()).T
 
 
 def origins_of(workspace: Workspace, request: Request) -> list[Origin]:
@@ -91,7 +96,7 @@ def _digest(imported: ImportedInstance) -> str:
 
 
 def _level_files(workspace: Workspace, request: Request, paths: list[Path]) -> list[LevelScan]:
-    files, scales, faults = [], [], []
+    files, ups, scales, faults = [], [], [], []
     for path in paths:
         workspace.progress(0.0, f"reading {path.name}")
         try:
@@ -100,9 +105,10 @@ def _level_files(workspace: Workspace, request: Request, paths: list[Path]) -> l
             faults += refusal.causes
         else:
             files.append((str(path), manageable(scan.points)))
+            ups.append(request.up or (AXES["y"] if path.suffix.lower() == ".glb" else None))
             scales.append(request.scale or scan.metres or 1.0)
     try:
-        levelled = level_scans(files, request.up, scales, request.floor) if files else []
+        levelled = level_scans(files, ups, scales, request.floor) if files else []
     except Refusal as refusal:
         faults += refusal.causes
     refuse_if(faults)
@@ -132,6 +138,6 @@ def members_of(workspace: Workspace, request: Request, origins: list[Origin], id
         if isinstance(origin, Path):
             scan, imported = next(files), None
         else:
-            scan, imported = level_scans([(name, origin.points)], (0, 0, 1), floor=origin.found.pose.z)[0], origin
+            scan, imported = level_scans([(name, origin.points)], [AXES["z"]], floor=origin.found.pose.z)[0], origin
         members.append(Member(name, scan, imported, _extras(workspace, given, scan, imported)))
     return members
