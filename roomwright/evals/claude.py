@@ -44,11 +44,10 @@ class Claude:
         context = _estimate([*tools, *system, *messages])
         async with connect() as api:
             for _ in range(self.turns):
-                before = tokens.total
-                if (room := min(self.budget - before - context, MOST_OUTPUT)) < LEAST_OUTPUT:
+                if (room := min(self.budget - tokens.total - context, MOST_OUTPUT)) < LEAST_OUTPUT:
                     raise self._spent()
                 request = {"tools": tools, "system": system, "messages": messages, "cache_control": CACHED}
-                reply = await ask(api, tokens, model=self.model, max_tokens=room, **request)
+                reply = await ask(api, tokens, self.budget, model=self.model, max_tokens=room, **request)
                 for block in reply.content:
                     if block.type == "text" and block.text.strip():
                         say(block.text.strip())
@@ -59,7 +58,7 @@ class Claude:
                     raise self._spent() if by_budget else cut_short(reply.stop_reason)
                 results = [await _result(client, block) for block in reply.content if block.type == "tool_use"]
                 messages += [reply.to_param(), *[{"role": "user", "content": results}] * bool(results)]
-                context = tokens.total - before + _estimate([part for result in results for part in result["content"]])
+                context = Tokens.of(reply).total + _estimate([part for result in results for part in result["content"]])
         raise Stopped("turns", f"The limit of {self.turns} turns was reached. --turns raises it.")
 
     def _spent(self) -> Stopped:

@@ -51,10 +51,10 @@ def _run(workspace: Workspace, context: Context, name: str, arguments: Mapping[s
             reported, furthest = time.monotonic(), fraction
             anyio.from_thread.run(context.session.report_progress, fraction, 1.0, message)
 
-    result = _result(call(workspace.watched(progress).returning_jobs(), name, arguments))
-    if name in viewer.TOOL_META:
-        result.meta = viewer.result_meta(workspace, arguments)
-    return result
+    outcome = call(workspace.watched(progress).returning_jobs(), name, arguments)
+    if isinstance(outcome, Picture) and name in viewer.TOOL_META:
+        outcome = outcome._replace(caption=f"{outcome.caption} {viewer.caption_tag(workspace, arguments)}")
+    return _result(outcome)
 
 
 class Calls:

@@ -11,8 +11,11 @@ INTRODUCTION = """\
 What each tool tells an agent about itself. `roomwright tools > docs/tools.md` writes this page.
 
 Every tool is also a command, `roomwright call TOOL '{...}'`, and a Python function in `roomwright.tools`.
-Lengths are metres, or text with a unit such as `"80 cm"`; angles are degrees. Required arguments are in bold,
-and a field with no type beside it is a number.
+Lengths are metres, and angles degrees. Required arguments are in bold, and a field with no type beside it is a number.
+
+Commands and Python also take a length as text, such as `"80 cm"`. So does the server, but agents are not told: a host
+that checks arguments against the schema, as VS Code does, would refuse the call, and other hosts reject a schema that
+allows both a number and text.
 """
 
 

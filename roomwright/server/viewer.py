@@ -1,6 +1,7 @@
 """The viewer as an MCP App, which hosts that support apps show beside each picture.
 
-The page holds no scene. A picture's result names a resource, pinned to its revision, and the page reads that.
+The page holds no scene. A picture's caption names a resource, pinned to its revision, and the page reads that. The
+caption carries the name because some hosts strip `_meta` and `structuredContent` from the result that an app is given.
 """
 
 import re
@@ -24,12 +25,15 @@ TOOL_META = {"render_scene": {"ui": {"resourceUri": APP.uri}}}
 DATA = re.compile(r"roomwright://viewer/([^/]+)/([1-9][0-9]{0,8})(?:/([1-9][0-9]{0,8}))?")
 
 
-def result_meta(workspace: Workspace, arguments: Mapping[str, Any]) -> dict[str, str]:
-    """What the page needs to know of a call of render_scene that has succeeded."""
+def caption_tag(workspace: Workspace, arguments: Mapping[str, Any]) -> str:
+    """What the page needs to know of a call of render_scene that has succeeded: the scene, and the view to open with.
+
+    It is not written as a URI, which would invite the model to read megabytes of meshes.
+    """
     revision = arguments.get("revision") or workspace.store.load(arguments["scene"]).number
     numbers = "".join(f"/{int(float(number))}" for number in (revision, arguments.get("variant")) if number)
     first = "room" if arguments.get("view") in ("corner", "above") and not arguments.get("focus") else "picture"
-    return {"roomwright/viewer": f"roomwright://viewer/{arguments['scene']}{numbers}", "roomwright/first": first}
+    return f"[viewer {arguments['scene']}{numbers} {first}]"
 
 
 def contents(workspace: Workspace, uri: str) -> types.TextResourceContents | None:

@@ -93,7 +93,7 @@ def create_scene(
     overrides: Overrides | None = None,
     display_units: DisplayUnits = "m",
 ) -> Reply:
-    """Start a scene with an empty room. Metres; +x is east, +y north. Lengths may also be text such as "13'6\\"".
+    """Start a scene with an empty room. Lengths are metres (1 in is 0.0254); +x is east, +y north.
 
     Give size [x, y] (south-west corner at the origin) or outline, any simple polygon. Walls are wall_1, wall_2... in
     outline order, and north, east, south, west where unambiguous. height defaults to 2.6.

@@ -35,6 +35,7 @@ def api(monkeypatch, own_folder_and_no_key):
 
     monkeypatch.setenv("ANTHROPIC_API_KEY", "scripted")
     monkeypatch.setattr(anthropic, "AsyncAnthropic", client)
+    monkeypatch.setattr("roomwright.evals.api.SECONDS_BEFORE_RETRY", 0)
     return script
 
 

@@ -80,7 +80,8 @@ ENDINGS = {
     "api_error model": (error(404, "not_found_error"), "does not know that model"),
     "api_error request": (error(400, "invalid_request_error"), "400. It said: scripted invalid_request_error"),
     "api_error load": (error(529, "overloaded_error"), "overloaded"),
-    "api_error midway": (streamed([*OPENING, error_body("overloaded_error")]), "mid-reply"),
+    "api_error midway": (streamed([*OPENING, error_body("overloaded_error")]), "API is overloaded"),
+    "api_error other": (streamed([*OPENING, error_body("invalid_request_error")]), "mid-reply"),
     "incomplete": (streamed(OPENING), "before it was complete"),
     "incomplete empty": (streamed([]), "before it was complete"),
     "connection": (httpx2.ConnectError("scripted"), "connection to the API failed"),
@@ -98,6 +99,29 @@ def test_any_stop_is_explained_and_the_scene_is_kept(api, roomwright, monkeypatc
     assert transcript()["stop"] == ending.split()[0]
     assert [call["tool"] for call in transcript()["calls"]] == ["create_scene"]  # a cut-off call is not made
     assert json.loads(Path("design-1/scene.json").read_text())["room"]["outline"][2] == [4, 3]
+
+
+@pytest.mark.parametrize("ending", [[error_body("overloaded_error")], [error_body("api_error")], []])
+def test_a_reply_that_breaks_off_is_asked_for_again(api, roomwright, monkeypatch, ending):
+    monkeypatch.setattr(design, "VIEWS", {})
+    half_a_call = list(events_of([ADD], "tool_use"))[:3]
+    api.answers = [reply(CREATE), *[streamed([*half_a_call, *ending])] * RETRIES, reply(ADD), reply(say("Done."))]
+    roomwright("design", "a study")
+    assert transcript()["stop"] == "end_turn"
+    assert [call["tool"] for call in transcript()["calls"]] == ["create_scene", "add_objects"]
+    assert api.requests[1:-1] == [api.requests[1]] * (RETRIES + 1)
+    assert sum(transcript()["tokens"].values()) == 3 * 3170 + RETRIES * 3121
+
+
+@pytest.mark.parametrize(
+    ("kind", "cost", "requests"),
+    [("overloaded_error", 100, RETRIES + 1), ("invalid_request_error", 100, 1), ("overloaded_error", 400_000, 2)],
+)
+def test_asking_again_stops_at_the_retry_limit_a_lasting_error_or_the_budget(api, roomwright, kind, cost, requests):
+    start = OPENING[0] | {"message": OPENING[0]["message"] | {"usage": {"input_tokens": cost, "output_tokens": 0}}}
+    api.answers = [streamed([start, error_body(kind)])]
+    assert f"scripted {kind}" in roomwright("design", "a study", "--budget", 1_000_000)[0]
+    assert len(api.requests) == requests
 
 
 def test_ctrl_c_keeps_the_scene(api, roomwright, monkeypatch):

@@ -129,8 +129,8 @@ def test_a_label_stays_text_and_the_plan_works_without_webgl(page, workspace):
     assert page.locator("img").count() == 1
 
 
-def served(workspace, arguments, meanwhile=lambda: None):
-    """The app's page, a result and the resource that it names, as a host gets them from the server."""
+def served(workspace, arguments, resource=None, meanwhile=lambda: None):
+    """The app's page, a result cut down to its content as Claude Desktop cuts it, and a scene's resource."""
 
     def wire(model):
         return json.loads(model.model_dump_json(by_alias=True, exclude_none=True))
@@ -142,8 +142,9 @@ def served(workspace, arguments, meanwhile=lambda: None):
             assert app.mime_type == "text/html;profile=mcp-app"
             result = await client.call_tool("render_scene", arguments)
             meanwhile()
-            uris = [] if result.is_error else [result.meta["roomwright/viewer"]]
-            return [app.text, wire(result), {uri: wire(await client.read_resource(uri)) for uri in uris}]
+            uris = [f"roomwright://viewer/{resource}"] if resource else []
+            stripped = {key: value for key, value in wire(result).items() if key in ("content", "isError")}
+            return [app.text, stripped, {uri: wire(await client.read_resource(uri)) for uri in uris}]
 
     # Playwright keeps an event loop on this thread.
     with anyio.from_thread.start_blocking_portal() as portal:
@@ -154,7 +155,8 @@ def test_the_app_shows_the_scene_as_it_was_at_the_call(page, workspace):
     def edit():
         call(workspace, "edit_scene", {"scene": "bedroom", "remove": ["wardrobe"]})
 
-    page.evaluate(HOST, served(workspace, {"scene": with_variants(workspace), "variant": 2}, edit))
+    revision = workspace.store.load(with_variants(workspace)).number
+    page.evaluate(HOST, served(workspace, {"scene": "bedroom", "variant": 2}, f"bedroom/{revision}/2", edit))
     app = page.frame_locator("iframe")
     expect(app.locator("#variant")).to_have_text("Variant 2")
     expect(app.locator("#picture")).to_be_visible()
@@ -166,10 +168,19 @@ def test_the_app_shows_the_scene_as_it_was_at_the_call(page, workspace):
 
 
 def test_the_app_keeps_the_picture_when_the_host_reads_no_resources(page, workspace):
-    html, result, _ = served(workspace, {"scene": bedroom(workspace)})
-    page.evaluate(HOST, [html, result, {}])
+    page.evaluate(HOST, served(workspace, {"scene": bedroom(workspace)}))
     expect(page.frame_locator("iframe").locator("#hint")).to_contain_text("did not hand over")
     expect(page.frame_locator("iframe").locator("#picture")).to_be_visible()
+
+
+def test_the_app_takes_a_picture_in_the_claude_apis_form(page, workspace):
+    html, result, resources = served(workspace, {"scene": bedroom(workspace)})
+    source = {"type": "base64", "media_type": "image/png", "data": result["content"][0]["data"]}
+    result["content"][0] = {"type": "image", "source": source}
+    page.evaluate(HOST, [html, result, resources])
+    expect(page.frame_locator("iframe").locator("#picture")).to_have_attribute(
+        "src", f"data:image/png;base64,{source['data']}"
+    )
 
 
 def test_the_app_shows_a_refusal(page, workspace):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import subprocess
 import sys
 
@@ -33,6 +34,14 @@ def test_every_tool_is_listed_within_what_hosts_accept(each_client):
             assert part["type"] in ("object", "array", "string", "number", "integer", "boolean"), tool.name
             assert part["type"] != "object" or set(part.get("required", ())) <= part["properties"].keys(), tool.name
             assert part["type"] != "array" or "items" in part, tool.name
+
+
+def test_no_agent_is_offered_a_length_as_text(client):
+    """Lengths are typed as numbers, and a host that validates arguments would refuse text before it is sent."""
+    listing = json.dumps([tool.input_schema for tool in client.list_tools().tools])
+    for text in [client.client.instructions, listing, *(tool.description for tool in client.list_tools().tools)]:
+        assert not re.findall(r"\"-?[\d.]+ ?(?:(?:mm|cm|m|in|ft)\b|')", text)
+    assert client.call("edit_room", scene="room", height="250 cm")["revision"] == 3
 
 
 def test_annotations_say_which_tools_can_change_or_destroy(each_client):

@@ -5,6 +5,8 @@ const HINTS = {
   plan: "Drag to slide, scroll or pinch to zoom. Click an object for its measurements.",
   picture: "The picture that the model was given.",
 };
+// How the server ends a caption: the scene with its revision and variant, then the view to open with.
+const CAPTION_TAG = / \[viewer ([\w/-]+) (room|picture)\]$/;
 
 const byId = (id) => document.getElementById(id);
 const made = (tag, textContent, colour = "") => Object.assign(document.createElement(tag), { textContent, style: `color:${colour}` });
@@ -72,16 +74,19 @@ async function load(packed, first) {
 }
 
 // The picture shows at once. The scene is a resource, so that it is not part of what the model reads.
-async function showResult({ content, _meta }) {
+async function showResult({ content }) {
   const [image, caption] = ["image", "text"].map((type) => content.find((block) => block.type === type));
   if (!image) return say(caption?.text ?? "Nothing was drawn.");
   if (state.view) return;
-  Object.assign(byId("picture"), { src: `data:image/png;base64,${image.data}`, alt: caption.text });
+  // Some hosts pass the image on in the Claude API's form, perhaps recompressed.
+  const [type, data] = [image.mimeType ?? image.source.media_type, image.data ?? image.source.data];
+  Object.assign(byId("picture"), { src: `data:${type};base64,${data}`, alt: caption.text.replace(CAPTION_TAG, "") });
   byId("show-picture").hidden = false;
   showView("picture");
   try {
-    const { contents } = await state.host.request("resources/read", { uri: _meta["roomwright/viewer"] });
-    await load(contents[0].text, _meta["roomwright/first"]);
+    const [, scene, first] = caption.text.match(CAPTION_TAG);
+    const { contents } = await state.host.request("resources/read", { uri: `roomwright://viewer/${scene}` });
+    await load(contents[0].text, first);
   } catch (error) {
     say(`The host did not hand over the scene (${error.message}). Export it as html to turn it in 3D.`);
   }
