@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from roomwright.errors import Refusal
-from roomwright.formats.scan_files.base import MOST_BYTES, ScanFile, Unreadable, check_count
+from roomwright.formats.scan_files.base import MOST_BYTES, ScanFile, Unreadable, check_count, check_precision
 from roomwright.formats.scan_files.frames import Allow, frames_of, read_frames
 from roomwright.formats.scan_files.lasers import read_e57, read_las, read_pcd
 from roomwright.formats.scan_files.meshes import read_mesh
@@ -65,6 +65,7 @@ def read_scan(path: Path, progress: Callable[[float], None] = lambda _: None) ->
     with _reading(path):
         scan = read_frames(path, _within(path), progress) if path.is_dir() else READERS[path.suffix.lower()](path)
         check_count(len(scan.points))
+        check_precision(scan.points)
     return scan
 
 

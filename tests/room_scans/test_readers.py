@@ -6,6 +6,7 @@ import laspy
 import numpy as np
 import pye57
 import pypcd4
+import pyproj
 import pytest
 import trimesh
 from PIL import Image
@@ -214,3 +215,94 @@ def test_a_mangled_file_is_read_or_refused_without_being_quoted(tmp_path, name):
             refused += 1
             assert "SECRET" not in str(refusal)
     assert refused > 10
+
+
+SHADES = np.random.default_rng(1).integers(0, 256, (len(POINTS), 3)).astype(np.uint8)
+
+
+def _coloured_las(path):
+    las = laspy.create(point_format=2)
+    las.header.scales = [1e-4] * 3
+    las.x, las.y, las.z = POINTS.T
+    las.red, las.green, las.blue = SHADES.T.astype(np.uint16) * 257
+    las.write(path)
+
+
+def _coloured_pcd(path, encoding):
+    packed = pypcd4.PointCloud.encode_rgb(SHADES)
+    pypcd4.PointCloud.from_xyzrgb_points(np.column_stack([POINTS.astype("f4"), packed])).save(path, encoding)
+
+
+def _coloured_e57(path):
+    with pye57.E57(str(path), mode="w") as file:
+        names = [f"cartesian{axis}" for axis in "XYZ"] + [f"color{name}" for name in ("Red", "Green", "Blue")]
+        file.write_scan_raw(dict(zip(names, map(np.ascontiguousarray, [*POINTS.T, *SHADES.T]), strict=True)))
+
+
+COLOURED = {
+    "a.ply": lambda path: trimesh.PointCloud(POINTS, SHADES).export(path),
+    "text.ply": lambda path: trimesh.PointCloud(POINTS, SHADES).export(path, encoding="ascii"),
+    "a.xyz": lambda path: np.savetxt(path, np.hstack([POINTS, SHADES]), "%g"),
+    "a.pts": lambda path: np.savetxt(path, np.hstack([POINTS, -POINTS[:, :1], SHADES]), "%g"),
+    "a.csv": lambda path: np.savetxt(path, np.hstack([SHADES / 255, POINTS]), "%g", ",", header="R,G,B,X,Y,Z"),
+    "a.npy": lambda path: np.save(path, np.hstack([POINTS, SHADES])),
+    "a.las": _coloured_las,
+    "a.pcd": lambda path: _coloured_pcd(path, pypcd4.Encoding.BINARY_COMPRESSED),
+    "a.e57": _coloured_e57,
+}
+
+
+@pytest.mark.parametrize("name", COLOURED)
+def test_colours_are_read_as_bytes(tmp_path, name):
+    COLOURED[name](tmp_path / name)
+    assert np.array_equal(read_scan(tmp_path / name).colours, SHADES)
+
+
+def test_normals_are_not_taken_for_colours(tmp_path):
+    normals = np.tile([0, 0.6, 0.8], (len(POINTS), 1))
+    np.save(tmp_path / "a.npy", np.hstack([POINTS, normals]))
+    np.savetxt(tmp_path / "a.xyz", np.hstack([POINTS, normals]))
+    assert read_scan(tmp_path / "a.npy").colours is read_scan(tmp_path / "a.xyz").colours is None
+
+
+def test_a_glb_is_y_up_with_linear_vertex_colours_and_srgb_textures(tmp_path):
+    painted, textured = trimesh.creation.box(), trimesh.creation.box().apply_translation((3, 0, 0))
+    painted.visual.vertex_colors = (55, 0, 255, 255)
+    material = trimesh.visual.material.PBRMaterial(baseColorTexture=Image.new("RGB", (4, 4), (55, 0, 255)))
+    textured.visual = trimesh.visual.TextureVisuals(np.full((8, 2), 0.5), material)
+    trimesh.Scene([painted, textured]).export(tmp_path / "a.glb")
+    painted.export(tmp_path / "a.ply")
+    scan = read_scan(tmp_path / "a.glb")
+    assert scan.up == (0, 1, 0)
+    assert (scan.colours[scan.points[:, 0] < 1] == (128, 0, 255)).all()
+    assert (scan.colours[scan.points[:, 0] > 1] == (55, 0, 255)).all()
+    assert (read_scan(tmp_path / "a.ply").colours == (55, 0, 255)).all()
+
+
+def test_survey_coordinates_in_single_precision_are_refused_with_their_step(tmp_path):
+    np.save(tmp_path / "a.npy", (POINTS + np.array([300_000, 2_500_000, 10])).astype(np.float32))
+    with pytest.raises(Refusal, match=r"steps of 0\.25 m"):
+        read_scan(tmp_path / "a.npy")
+
+
+def test_a_las_unit_follows_from_the_code_of_its_coordinate_system(tmp_path):
+    las = laspy.create(point_format=0)
+    las.x, las.y, las.z = POINTS.T
+    las.header.add_crs(pyproj.CRS.from_epsg(2227))
+    las.write(tmp_path / "a.las")
+    assert read_scan(tmp_path / "a.las").metres == pytest.approx(0.3048, rel=1e-5)
+
+
+def test_frames_give_colours_photos_and_the_way_that_the_camera_was_held(tmp_path):
+    """A camera that looks 30 degrees down while it turns, in a world with y up, saved as 3DMatch saves it."""
+    (frames := tmp_path / "seq-01").mkdir()
+    np.savetxt(tmp_path / "camera-intrinsics.txt", [(20, 0, 15.5), (0, 20, 11.5), (0, 0, 1)])
+    for number in range(4):
+        pose = np.eye(4)
+        pose[:3, :3] = Rotation.from_euler("xy", (150, 30 * number), degrees=True).as_matrix()
+        np.savetxt(frames / f"frame-{number}.pose.txt", pose)
+        Image.fromarray(np.full((24, 32), 2000, np.uint16)).save(frames / f"frame-{number}.depth.png")
+        Image.new("RGB", (64, 48), (10, 20, 60 * number)).save(frames / f"frame-{number}.color.png")
+    scan = read_scan(tmp_path)
+    assert scan.up[1] > 0.85 and scan.colours[-1].tolist() == [10, 20, 180]
+    assert len(scan.photos) == 4 and scan.photos[0].lens[0] == 40

@@ -2,14 +2,17 @@
 
 import re
 import struct
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from roomwright.formats.scan_files.base import (
     MOST_BYTES,
+    Z_UP,
     Points,
     ScanFile,
     Unreadable,
@@ -21,11 +24,12 @@ from roomwright.formats.scan_files.base import (
     labelled,
     wanted_fields,
 )
+from roomwright.formats.scan_files.colours import as_bytes, colour_fields
 from roomwright.formats.scan_files.text import numbers
 
 POINTS_AT_ONCE = 1_000_000
-# GeoTIFF's keys for the level and the vertical unit, and EPSG's codes for the metre, the foot and the US survey foot.
-LEVEL_UNIT, VERTICAL_UNIT = 3076, 4099
+# GeoTIFF's keys for the coordinate system and its units, and EPSG's codes for the metre, foot and US survey foot.
+PROJECTION, LEVEL_UNIT, VERTICAL_UNIT = 3072, 3076, 4099
 EPSG_UNITS = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 
 
@@ -60,12 +64,25 @@ def read_pcd(path: Path) -> ScanFile:
     return from_columns(columns_of(pypcd4.PointCloud.from_path(path).pc_data))
 
 
+def _unit_of_system(code: int) -> float | None:
+    """Metres in the unit of a projected coordinate system, by its EPSG code."""
+    if not 1024 <= code < 32767:  # GeoTIFF's range of EPSG codes
+        return None
+    import pyproj
+
+    try:
+        return float(pyproj.CRS.from_epsg(code).axis_info[0].unit_conversion_factor)
+    except pyproj.exceptions.CRSError:
+        return None
+
+
 def _las_units(header: Any) -> tuple[float | None, float | None]:
     """Metres in the level and the vertical unit, where the coordinate system names them."""
     for record in [*header.vlrs, *(header.evlrs or [])]:
         if hasattr(record, "geo_keys"):
             keys = {key.id: key.value_offset for key in record.geo_keys}
-            return EPSG_UNITS.get(keys.get(LEVEL_UNIT, 0)), EPSG_UNITS.get(keys.get(VERTICAL_UNIT, 0))
+            level = EPSG_UNITS.get(keys.get(LEVEL_UNIT, 0)) or _unit_of_system(keys.get(PROJECTION, 0))
+            return level, EPSG_UNITS.get(keys.get(VERTICAL_UNIT, 0))
         if hasattr(record, "string"):
             parts = [*re.split(r"VERT_?C", record.string, maxsplit=1), ""][:2]
             found = [re.findall(r'UNIT\["[^"]*(?:met|f[oe]{2}t)[^"]*",\s*([\d.]+)', part, re.I) for part in parts]
@@ -86,25 +103,30 @@ def read_las(path: Path) -> ScanFile:
             more_follows = header.number_of_evlrs or header.start_of_waveform_data_packet_record
             check_complete(count, min(held, count) if more_follows else max(held, 0))
         name = label_field(header.point_format.extra_dimension_names)
-        points, labels, done = np.empty((count, 3)), np.zeros(count if name else 0), 0
+        columns = {field: np.zeros(count, np.uint16) for field in colour_fields(header.point_format.dimension_names)}
+        columns |= {name: np.zeros(count)} if name else {}
+        points, done = np.empty((count, 3)), 0
         for chunk in file.chunk_iterator(POINTS_AT_ONCE):
             rows = slice(done, done := done + len(chunk))
             points[rows] = np.column_stack([chunk.x, chunk.y, chunk.z])
-            if name:
-                labels[rows] = chunk[name]
+            for field, column in columns.items():
+                column[rows] = chunk[field]
     check_complete(count, done)
     level, vertical = _las_units(header)
     if level and vertical:
         points[:, 2] *= vertical / level
-    return labelled(points, name, {name or "": labels}, level)
+    return replace(labelled(points, name, columns), metres=level, up=Z_UP)
 
 
-def _e57_scan(file: Any, index: int) -> Points:
-    """One scan in the file's own frame. pye57 takes a pose's numbers in the order stored, which is not fixed."""
+def _e57_scan(file: Any, index: int) -> tuple[Points, NDArray[Any]]:
+    """One scan in the file's own frame, and its colours or black.
+
+    pye57 takes a pose's numbers in the order stored, which is not fixed.
+    """
     header = file.get_header(index)
     if not header.point_count:
-        return np.zeros((0, 3))
-    data = file.read_scan(index, transform=False, ignore_missing_fields=True)
+        return np.zeros((0, 3)), np.zeros((0, 3), np.uint8)
+    data = file.read_scan(index, colors=True, transform=False, ignore_missing_fields=True)
     if "cartesianX" in data:
         points = np.column_stack([data[f"cartesian{axis}"] for axis in "XYZ"])
     else:
@@ -112,12 +134,16 @@ def _e57_scan(file: Any, index: int) -> Points:
         points = reach[:, None] * np.column_stack(
             [np.cos(rise) * np.cos(turn), np.cos(rise) * np.sin(turn), np.sin(rise)]
         )
-    points = points[points.any(1)]  # a ray with no return is stored at the scanner
+    shades = [data[field] for field in colour_fields(data)] or [np.zeros(len(points), np.uint8)] * 3
+    points, colours = (
+        points[points.any(1)],
+        np.column_stack(shades)[points.any(1)],
+    )  # a ray with no return is stored at the scanner
     if header.node.isDefined("pose/rotation"):
         points = Rotation.from_quat([header["pose"]["rotation"][part].value() for part in "xyzw"]).apply(points)
     if header.node.isDefined("pose/translation"):
         points += [header["pose"]["translation"][axis].value() for axis in "xyz"]
-    return np.asarray(points)
+    return np.asarray(points), colours
 
 
 def read_e57(path: Path) -> ScanFile:
@@ -130,4 +156,6 @@ def read_e57(path: Path) -> ScanFile:
     with pye57.E57(str(path)) as file:
         scans = range(file.scan_count)
         check_count(sum(file.get_header(index).point_count for index in scans))
-        return ScanFile(np.concatenate([np.zeros((0, 3)), *(_e57_scan(file, index) for index in scans)]))
+        parts = [(np.zeros((0, 3)), np.zeros((0, 3), np.uint8)), *(_e57_scan(file, index) for index in scans)]
+    points, colours = map(np.concatenate, zip(*parts, strict=True))
+    return ScanFile(points, colours=as_bytes(colours), up=Z_UP)

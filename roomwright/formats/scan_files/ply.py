@@ -5,10 +5,11 @@ trimesh reads meshes. Plain tables of points go straight to numpy, since trimesh
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import trimesh
+from numpy.typing import NDArray
 from trimesh.exchange.ply import load_ply
 
 from roomwright.formats.scan_files.base import (
@@ -23,7 +24,8 @@ from roomwright.formats.scan_files.base import (
     labelled,
     wanted_fields,
 )
-from roomwright.formats.scan_files.meshes import surface_points
+from roomwright.formats.scan_files.colours import colour_fields
+from roomwright.formats.scan_files.meshes import Samples
 from roomwright.formats.scan_files.text import numbers
 
 MOST_HEADER_BYTES = 1_000_000
@@ -90,17 +92,21 @@ def _mesh(file: BinaryIO, elements: dict[str, _Element]) -> ScanFile:
     loaded = load_ply(file, fix_texture=False, skip_materials=True)
     raw, vertices = loaded["metadata"]["_ply_raw"], np.asarray(loaded["vertices"], float)
     check_complete(elements["vertex"].count, len(vertices))
+    shades = {name: np.ravel(raw["vertex"]["data"][name]) for name in colour_fields(elements["vertex"].types)}
     if "face" not in elements:
-        return ScanFile(vertices)
+        return labelled(vertices, None, shades)
     mesh = trimesh.Trimesh(vertices, loaded["faces"], process=False)
     if len(mesh.faces) < elements["face"].count:
         raise Unreadable(f"it is cut short: it declares {elements['face'].count:,} faces and holds {len(mesh.faces):,}")
-    points, faces = surface_points(mesh)
+    samples = Samples(mesh)
+    corners, columns = mesh.faces[samples.faces, 0], dict[str, NDArray[Any]]()
+    if len(shades) == 3:
+        columns |= zip(shades, samples.blended(np.column_stack(list(shades.values()))).T, strict=True)
     if name := label_field(elements["vertex"].types):
-        return labelled(points, name, {name: np.ravel(raw["vertex"]["data"][name])[mesh.faces[faces, 0]]})
-    if (name := label_field(elements["face"].types)) and len(mesh.faces) == elements["face"].count:
-        return labelled(points, name, {name: np.ravel(raw["face"]["data"][name])[faces]})
-    return ScanFile(points)
+        columns[name] = np.ravel(raw["vertex"]["data"][name])[corners]
+    elif len(mesh.faces) == elements["face"].count and (name := label_field(elements["face"].types)):
+        columns[name] = np.ravel(raw["face"]["data"][name])[samples.faces]
+    return labelled(samples.points, name, columns)
 
 
 def read_ply(path: Path) -> ScanFile:

@@ -17,6 +17,7 @@ from roomwright.formats.scan_files.base import (
     from_columns,
     wanted_fields,
 )
+from roomwright.formats.scan_files.colours import as_bytes
 
 MOST_LINES_OF_HEADING = 1000
 _NUMBER = r"""["']?[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|nan|inf)["']?"""
@@ -52,6 +53,14 @@ def _names(line: str) -> list[str]:
     return names if {name.lower() for name in names} >= set("xyz") else []
 
 
+def _usual_names(row: str, delimiter: str | None) -> list[str]:
+    """Rows with no header are x y z, then perhaps an intensity, then red, green and blue if those are bytes."""
+    cells = [cell.strip() for cell in row.split(delimiter)]
+    start = 4 if len(cells) in (7, 10) else 3
+    is_colour = [cell.isdecimal() and len(cell) < 4 and int(cell) < 256 for cell in cells[start : start + 3]]
+    return [*"xyz", *["intensity"] * (start - 3), *"rgb"] if is_colour == [True] * 3 else list("xyz")
+
+
 def read_rows(path: Path) -> ScanFile:
     """Rows that begin x y z, or whose columns a header names, after any title or count."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -63,7 +72,7 @@ def read_rows(path: Path) -> ScanFile:
         else:
             raise Unreadable("no line near its top begins with three numbers in UTF-8 text")
         delimiter = _delimiter(first[:500])
-        names = _names(heading[-1]) or list("xyz")
+        names = _names(heading[-1]) or _usual_names(first[:500], delimiter)
         rows: Iterable[str] = chain([first], lines)
         if path.suffix.lower() == ".pts":  # each of its scans opens with a count
             rows = (row for row in rows if not row.strip().isdecimal())
@@ -83,4 +92,9 @@ def read_npy(path: Path) -> ScanFile:
     if array.ndim < 2 or not 3 <= array.shape[-1] <= 16 or array.dtype.kind not in "fiu":
         raise Unreadable(f"it holds an array of shape {array.shape}, not numbers of shape [points, 3]")
     check_count(array.size // array.shape[-1])
-    return ScanFile(np.array(array[..., :3], float).reshape(-1, 3))
+    rows = array.reshape(-1, array.shape[-1])
+    # Columns 4 to 6 are colours if they are bytes, or shares that are not all of unit length as normals are.
+    shades = np.asarray(rows[:: 1 + len(rows) // 1000, 3:6], float)
+    in_range = shades.shape[1] == 3 and ((shades >= 0) & (shades <= 255)).all()
+    coloured = in_range and not np.allclose(np.linalg.norm(shades, axis=1), 1, atol=0.02)
+    return ScanFile(np.array(rows[:, :3], float), colours=as_bytes(np.array(rows[:, 3:6])) if coloured else None)
