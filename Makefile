@@ -7,9 +7,11 @@ INSTALLED := .venv/installed
 demo: $(INSTALLED)
 	$(BIN)/roomwright demo out
 
+# Needs only Python.
 test: $(INSTALLED)-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto
 
+# Needs the programs that .ci/run installs, and Hugging Face.
 test-external: $(INSTALLED)-dev
 	$(BIN)/pytest -q -m external
 
@@ -19,13 +21,10 @@ lint: $(INSTALLED)-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
-
-$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[train]'
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) install.py
 	touch $@
 
-$(INSTALLED)-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+$(INSTALLED)-dev: pyproject.toml constraints.txt
+	$(PYTHON) install.py dev
 	touch $@ $(INSTALLED)

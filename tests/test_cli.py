@@ -3,7 +3,6 @@ import gc
 import io
 import json
 import re
-import shlex
 import sys
 import tomllib
 from importlib.metadata import version
@@ -14,7 +13,7 @@ import pytest
 from mcp import Client
 
 from roomwright.cli import _parser, main
-from roomwright.commands import doctor
+from roomwright.commands import doctor, shell
 from roomwright.demo.agent import Agent
 from roomwright.demo.bedroom import design
 from roomwright.server.app import build_server
@@ -136,7 +135,21 @@ def test_doctor_tries_each_part_and_prints_settings_that_parse(run, tmp_path):
     assert server["args"][-2:] == ["--allow", str(folder)]
     assert tomllib.loads(codex)["mcp_servers"]["roomwright"] == server
     assert json.loads(editor)["servers"]["roomwright"] == {"type": "stdio", **server}
-    assert shlex.split(code.split(" -- ")[1]) == [server["command"], *server["args"]]
+    assert shell.words_of(code.split(" -- ")[1]) == [server["command"], *server["args"]]
+
+
+def test_on_windows_commands_are_quoted_for_cmd_and_powershell(monkeypatch):
+    monkeypatch.setattr(shell, "IS_WINDOWS", True)
+    monkeypatch.setattr(sys, "executable", r"C:\Users\Ana O'Neil\.venv\Scripts\python.exe")
+    folders = [r"D:\plans", r"D:\R&D", "\\\\nas\\my scans\\"]
+    assert doctor.host_settings(["--allow", *folders])["Claude Code (run this)"].split(" -- ")[1] == (
+        f'"{sys.executable}" -P -m roomwright serve '
+        r'--allow D:\plans "D:\R&D" "\\nas\my scans\\"'
+    )
+    assert shell.words_of(r'"C:\Program Files\node.exe" agents\mine.js') == [
+        r"C:\Program Files\node.exe",
+        r"agents\mine.js",
+    ]
 
 
 def test_doctor_fails_when_a_part_does(run, monkeypatch):

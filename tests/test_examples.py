@@ -99,7 +99,13 @@ def runnable_in(page):
             yield language, steps if isinstance(steps := json.loads(block), list) else [steps]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(runnable_in(page))], ids=lambda page: page.name)
+def case_of(page):
+    """A page whose examples give photographs or descriptions downloads their encoders."""
+    downloads = re.search(r"""\b(images|text)['"]?[:=]""", str(list(runnable_in(page))))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.external] if downloads else [])
+
+
+@pytest.mark.parametrize("page", [case_of(page) for page in PAGES if any(runnable_in(page))])
 def test_a_page_runs_from_top_to_bottom(page, workspace):
     """A refusal is an exception, in all three forms."""
     Path("examples").symlink_to(ROOT / "examples")

@@ -3,7 +3,6 @@
 import json
 import platform
 import re
-import shlex
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 import anyio
 from mcp import Client
 
+from roomwright.commands.shell import command_line
 from roomwright.errors import Refusal
 from roomwright.server.launching import over_stdio
 
@@ -87,7 +87,7 @@ def host_settings(options: list[str]) -> dict[str, str]:
     server, words = {"command": launch.command, "args": launch.args}, [launch.command, *launch.args]
     common = json.dumps({"mcpServers": {"roomwright": server}})
     return {
-        "Claude Code (run this)": f"claude mcp add --scope user roomwright -- {shlex.join(words)}",
+        "Claude Code (run this)": f"claude mcp add --scope user roomwright -- {command_line(words)}",
         "Claude Desktop (claude_desktop_config.json)": common,
         "Cursor (~/.cursor/mcp.json)": common,
         "Gemini CLI (~/.gemini/settings.json)": common,

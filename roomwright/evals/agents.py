@@ -6,7 +6,6 @@ import inspect
 import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -21,6 +20,7 @@ import anyio
 from mcp import Client, types
 
 from roomwright.commands.calls import Step, steps_in
+from roomwright.commands.shell import words_of
 from roomwright.errors import Refusal
 from roomwright.evals.api import Stopped, Tokens
 from roomwright.evals.claude import Claude
@@ -217,7 +217,7 @@ def _named_agent(kind: str, rest: str, claude: Claude, is_local: bool) -> tuple[
         return name, lambda task: function
     if kind == "command" and rest.strip():
         try:
-            words = tuple(shlex.split(rest))
+            words = tuple(words_of(rest))
         except ValueError as error:
             raise Refusal(f"--agent: the command could not be read. {error}.") from None
         if is_local and not shutil.which(words[0]):

@@ -1,7 +1,6 @@
 """`roomwright design`: from a sentence to a scene, its pictures and a transcript."""
 
 import json
-import shlex
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import anyio
 from mcp import Client
 
+from roomwright.commands.shell import command_line
 from roomwright.errors import Refusal
 from roomwright.evals.api import Stopped, Tokens, connect
 from roomwright.evals.claude import Claude
@@ -78,6 +78,8 @@ def design(request: str, claude: Claude, folder: Path | None = None, allow: Sequ
         write_atomically(path := folder / "transcript.json", json.dumps(transcript, indent=1).encode())
         print(f"\nUsed {tokens}.\n{_keep_scene(workspace, folder)}")
         again = ["roomwright", "replay", str(path), "--workspace", str(folder / "replayed")]
-        print(f"To repeat it with no key: {shlex.join([*again, *(f'--allow={place}' for place in allow)])}", flush=True)
+        print(
+            f"To repeat it with no key: {command_line([*again, *(f'--allow={place}' for place in allow)])}", flush=True
+        )
     if stop:
         raise Refusal(f"Stopped before the design was finished. {stop}")
