@@ -78,8 +78,7 @@ def design(request: str, claude: Claude, folder: Path | None = None, allow: Sequ
         write_atomically(path := folder / "transcript.json", json.dumps(transcript, indent=1).encode())
         print(f"\nUsed {tokens}.\n{_keep_scene(workspace, folder)}")
         again = ["roomwright", "replay", str(path), "--workspace", str(folder / "replayed")]
-        print(
-            f"To repeat it with no key: {command_line([*again, *(f'--allow={place}' for place in allow)])}", flush=True
-        )
+        again += [f"--allow={place}" for place in allow]
+        print(f"To repeat it with no key: {command_line(again)}", flush=True)
     if stop:
         raise Refusal(f"Stopped before the design was finished. {stop}")

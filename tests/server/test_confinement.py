@@ -76,6 +76,7 @@ def test_an_impossible_path_gets_a_short_refusal(client, path):
     assert len(client.refusal("import_scene", scene="new", path=path, format="json")) < 1000
 
 
+@pytest.mark.skipif(os.name != "posix", reason="only POSIX systems have pipes in folders")
 def test_a_pipe_is_neither_read_nor_replaced(client, folder):
     os.mkfifo(pipe := folder / "pipe.json")
     assert "no file" in client.refusal("import_scene", scene="new", path=str(pipe))

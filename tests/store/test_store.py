@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import sqlite3
 import subprocess
 import sys
@@ -103,6 +102,7 @@ def test_only_recent_scenes_stay_in_memory(store, monkeypatch):
 @contextmanager
 def no_file_larger_than(size):
     """As a full disk does, it cuts a write short and then fails it."""
+    resource = pytest.importorskip("resource")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
@@ -156,6 +156,7 @@ def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.skipif(os.name != "posix", reason="the servers are forked")
 def test_killed_servers_lose_nothing_that_they_acknowledged(pytestconfig):
     command = [sys.executable, "-m", "benchmarks.service_kills", "--kills", "8"]
     totals = json.loads(subprocess.run(command, cwd=pytestconfig.rootpath, stdout=subprocess.PIPE, check=True).stdout)
