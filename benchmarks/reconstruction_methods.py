@@ -10,11 +10,12 @@ from skimage.measure import marching_cubes
 
 from roomwright.scans.borrow import Design, designs
 from roomwright.scans.clean import cleaned
-from roomwright.scans.cloud import Cloud, Motion, dot
+from roomwright.scans.cloud import Cloud, dot
 from roomwright.scans.field import Field, Prior
 from roomwright.scans.frame import FALLOFF, Array, Frame, facing_yaw, square_yaw
 from roomwright.scans.reconstruct import completions, first_look, reconstruct
 from roomwright.scans.surface import closed_mesh, sharpened
+from roomwright.scans.transform import RigidTransform
 from roomwright.training.evaluation import Score, Truth
 
 GUESSES = 4
@@ -53,13 +54,13 @@ class Scan:
         return first_look(self.prior, self.number, self.cloud)
 
     @cached_property
-    def _motions(self) -> dict[int, Motion]:
-        return {self.number: Motion()}
+    def _motions(self) -> dict[int, RigidTransform]:
+        return {self.number: RigidTransform()}
 
-    def motion_of(self, other: "Scan") -> Motion:
+    def motion_of(self, other: "Scan") -> RigidTransform:
         """The best fit of another scan on this one, whether or not it is of the same piece."""
         if other.number not in self._motions:
-            self._motions[other.number] = self.single.match(other.single).motion
+            self._motions[other.number] = self.single.match(other.single).transform
         return self._motions[other.number]
 
 

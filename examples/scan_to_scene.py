@@ -13,10 +13,10 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from roomwright.catalog.meshes import furniture, joined
-from roomwright.scans.cloud import Motion
 from roomwright.scans.rooms.simulation.furnishing import FurnishedRoom, Placed
 from roomwright.scans.rooms.simulation.scanner import scanned
 from roomwright.scans.rooms.simulation.stock import Piece
+from roomwright.scans.transform import RigidTransform
 from roomwright.tools import Workspace, call
 
 
@@ -24,8 +24,10 @@ def write_scan(path):
     table, chair, sideboard = (
         Piece.stood(name, name, joined(furniture(name))) for name in ("dining_table", "dining_chair", "sideboard")
     )
-    things = [Placed(table, Motion(0, (2.1, 2.0, 0))), Placed(sideboard, Motion(np.pi, (1.5, 3.95, 0)))]
-    things += [Placed(chair, Motion(yaw, (x, y, 0))) for x in (1.78, 2.42) for y, yaw in ((1.5, 0), (2.5, np.pi))]
+    things = [Placed(table, RigidTransform(0, (2.1, 2.0, 0))), Placed(sideboard, RigidTransform(np.pi, (1.5, 3.95, 0)))]
+    things += [
+        Placed(chair, RigidTransform(yaw, (x, y, 0))) for x in (1.78, 2.42) for y, yaw in ((1.5, 0), (2.5, np.pi))
+    ]
     room = FurnishedRoom(np.array([(0, 0), (5.2, 0), (5.2, 4.2), (0, 4.2)]), height=2.6, door=4.4, things=things)
     points = scanned(room, seed=0).points
     trimesh.PointCloud(1000 * Rotation.from_euler("x", -86, degrees=True).apply(points)).export(path)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from roomwright.scans.carcass import Carcass, opened_carcass
 from roomwright.scans.clean import FEWEST_POINTS
-from roomwright.scans.cloud import Cloud, Motion
+from roomwright.scans.cloud import Cloud
 from roomwright.scans.evidence import Evidence
 from roomwright.scans.field import Prior
 from roomwright.scans.frame import facing_yaw, square_yaw
 from roomwright.scans.neighbours import without_neighbours
 from roomwright.scans.register import Match, assessed, mirror_matches, polished, rough_matches
+from roomwright.scans.transform import RigidTransform
 
 POOLED_SPACING = 0.008
 
@@ -24,11 +25,11 @@ def is_symmetry(match: Match) -> bool:
     return match.agreement > 0.04 and match.conflict < 0.01 + 0.13 * match.agreement and match.surprise < 0.4
 
 
-def proven_mirrors(seen: Evidence) -> list[Motion]:
+def proven_mirrors(seen: Evidence) -> list[RigidTransform]:
     """Most furniture has one mirror plane. A second needs firmer proof: a desk's back is only nearly like its front."""
     first, second = mirror_matches(seen)
     firm = second.agreement > 0.35 and second.adrift < 0.003
-    return [match.motion for match in [first, *[second] * bool(firm)] if is_symmetry(match)]
+    return [match.transform for match in [first, *[second] * bool(firm)] if is_symmetry(match)]
 
 
 def guess(prior: Prior, cloud: Cloud, yaw: float) -> Evidence:
@@ -36,7 +37,7 @@ def guess(prior: Prior, cloud: Cloud, yaw: float) -> Evidence:
     return Evidence(cloud, prior.complete([cloud.points], [facing_yaw(cloud.points, yaw)], 2)[0])
 
 
-def with_images(seen: Evidence, cloud: Cloud, mirrors: Sequence[Motion]) -> Cloud:
+def with_images(seen: Evidence, cloud: Cloud, mirrors: Sequence[RigidTransform]) -> Cloud:
     """`cloud` and the parts of its mirror images that `seen` admits."""
     for mirror in mirrors:
         cloud = Cloud.joined([cloud, seen.admitted(cloud.moved(mirror))])
@@ -44,13 +45,13 @@ def with_images(seen: Evidence, cloud: Cloud, mirrors: Sequence[Motion]) -> Clou
 
 
 class Member(NamedTuple):
-    """A scan, and the motion that lays it on its design."""
+    """A scan, and the transform that lays it on its design."""
 
     scan: Evidence
-    motion: Motion
+    transform: RigidTransform
 
     def placed(self) -> Cloud:
-        return self.scan.cloud.moved(self.motion)
+        return self.scan.cloud.moved(self.transform)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Design:
     """
 
     members: dict[int, Member]
-    mirrors: list[Motion]
+    mirrors: list[RigidTransform]
     measured: Evidence
     whole: Evidence
 
@@ -76,20 +77,20 @@ class Design:
     @classmethod
     def of_scan(cls, prior: Prior, number: int, scan: Evidence) -> "Design":
         scan = without_neighbours(scan, lambda cloud: guess(prior, cloud, square_yaw(cloud.points)))
-        return cls.of(prior, {number: Member(scan, Motion())}, scan)
+        return cls.of(prior, {number: Member(scan, RigidTransform())}, scan)
 
     def match(self, other: "Design") -> Match:
         """The best way to lay `other` on this, however poor.
 
         Mirror images help to find it and count in its favour, but a mirror plane may be a little out, so only what
-        was measured sets the final motion or speaks against it.
+        was measured sets the final transform or speaks against it.
         """
         matches = []
         for rough in rough_matches(self.whole, other.whole):
-            motion = polished(self.measured, other.measured, rough.motion)
+            transform = polished(self.measured, other.measured, rough.transform)
             direct, mirrored = (
-                assessed(self.measured, other.measured, motion),
-                assessed(self.whole, other.whole, motion),
+                assessed(self.measured, other.measured, transform),
+                assessed(self.whole, other.whole, transform),
             )
             matches.append(replace(direct, agreement=max(direct.agreement, mirrored.agreement)))
         return max(matches, key=lambda match: match.merit)
@@ -99,22 +100,22 @@ class Design:
         # Two newcomers may overlap each other far more than either overlaps the first scan.
         for number in newcomers if len(newcomers) > 1 else ():
             rest = _pooled([member for other, member in members.items() if other != number], field.frame.size)
-            scan, motion = members[number]
-            members[number] = Member(scan, polished(Evidence(rest, field), scan, motion))
+            scan, transform = members[number]
+            members[number] = Member(scan, polished(Evidence(rest, field), scan, transform))
         return Design.of(
             prior, members, guess(prior, _pooled(list(members.values()), field.frame.size), field.frame.yaw)
         )
 
     def lend(self, number: int) -> Cloud:
         """A member's own points and all that it may borrow, in its own coordinates."""
-        own, motion = self.members[number]
-        back = motion.inverse()
+        own, transform = self.members[number]
+        back = transform.inverse()
         others = [member.placed().moved(back) for other, member in self.members.items() if other != number]
         cloud = Cloud.joined([own.cloud, *map(own.admitted, others)])
-        return with_images(own, cloud, [back.after(mirror).after(motion) for mirror in self.mirrors])
+        return with_images(own, cloud, [back.after(mirror).after(transform) for mirror in self.mirrors])
 
     def yaw_of(self, number: int) -> float:
-        return self.whole.field.frame.yaw - self.members[number].motion.yaw
+        return self.whole.field.frame.yaw - self.members[number].transform.yaw
 
 
 @dataclass(frozen=True)
@@ -131,10 +132,10 @@ class Cabinets(Design):
     def around(cls, bodies: Design, singles: dict[int, Design], carcasses: dict[int, Carcass]) -> "Cabinets":
         """From a design of bodies alone. It takes the place and shape of an open copy, which shows the front."""
         first = min(bodies.members.keys() & carcasses.keys())
-        back, lead = bodies.members[first].motion.inverse(), singles[first]
+        back, lead = bodies.members[first].transform.inverse(), singles[first]
         members = {
-            number: Member(singles[number].members[number].scan, back.after(motion))
-            for number, (_, motion) in bodies.members.items()
+            number: Member(singles[number].members[number].scan, back.after(transform))
+            for number, (_, transform) in bodies.members.items()
         }
         return cls(members, lead.mirrors, lead.measured, lead.whole, singles, carcasses)
 
@@ -142,11 +143,11 @@ class Cabinets(Design):
         return self.carcasses[number].without_open_sides(cloud) if number in self.carcasses else cloud
 
     def lend(self, number: int) -> Cloud:
-        single, (own, motion) = self.singles[number], self.members[number]
+        single, (own, transform) = self.singles[number], self.members[number]
         parts = [own.cloud]
         for other, member in self.members.items():
             if other != number:
-                offered = self._fixed(other, member.scan.cloud).moved(motion.inverse().after(member.motion))
+                offered = self._fixed(other, member.scan.cloud).moved(transform.inverse().after(member.transform))
                 parts.append(single.measured.on_outside(self._fixed(number, single.measured.admitted(offered))))
         return with_images(own, Cloud.joined(parts), single.mirrors)
 
@@ -166,7 +167,7 @@ def _merged(prior: Prior, singles: Sequence[Design], tick: Callable[[], None]) -
             for single in waiting:
                 tick()
                 if is_same_shape(match := design.match(single)):
-                    newcomers |= {number: Member(scan, match.motion) for number, (scan, _) in single.members.items()}
+                    newcomers |= {number: Member(scan, match.transform) for number, (scan, _) in single.members.items()}
             if not newcomers:
                 break
             waiting = [single for single in waiting if not single.members.keys() <= newcomers.keys()]

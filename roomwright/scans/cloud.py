@@ -1,4 +1,4 @@
-"""Measured points with their normals, and the upright motions that carry them from one instance to another."""
+"""Measured points with their normals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from roomwright.scans.field import Field
-from roomwright.scans.frame import Array, Mask, turn
+from roomwright.scans.frame import Array, Mask
+from roomwright.scans.transform import RigidTransform
 
 NEIGHBOURS = 14
 
@@ -28,35 +29,6 @@ def voxel_labels(points: Array, side: float) -> tuple[NDArray[np.integer], NDArr
     keys = np.ravel_multi_index(tuple(cells.T), tuple(cells.max(0) + 1))
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     return first, which
-
-
-@dataclass(frozen=True)
-class Motion:
-    """x is negated if `mirrored`; then comes a turn about z, then a shift."""
-
-    yaw: float = 0.0
-    shift: tuple[float, ...] = (0.0, 0.0, 0.0)
-    mirrored: bool = False
-
-    @classmethod
-    def reflection(cls, yaw: float, through: Array) -> "Motion":
-        """Left for right, for an object at this yaw whose middle plane holds the point `through`."""
-        across = np.array([np.cos(yaw), np.sin(yaw), 0])
-        return cls(2 * yaw, tuple(2 * (through @ across) * across), True)
-
-    def turned(self, vectors: Array) -> Array:
-        return turn(vectors * (-1, 1, 1) if self.mirrored else vectors, self.yaw)
-
-    def __call__(self, points: Array) -> Array:
-        return self.turned(points) + self.shift
-
-    def inverse(self) -> "Motion":
-        back = Motion(self.yaw if self.mirrored else -self.yaw, mirrored=self.mirrored)
-        return replace(back, shift=tuple(-back.turned(np.array(self.shift))))
-
-    def after(self, first: "Motion") -> "Motion":
-        yaw = self.yaw - first.yaw if self.mirrored else self.yaw + first.yaw
-        return Motion(yaw, tuple(self(np.array(first.shift))), self.mirrored != first.mirrored)
 
 
 @dataclass(frozen=True)
@@ -102,8 +74,8 @@ class Cloud:
         """The radius of the patch that a point stands for."""
         return float(np.median(self.tree.query(self.points[:300], [4])[0]))
 
-    def moved(self, motion: Motion) -> "Cloud":
-        return Cloud(motion(self.points), motion.turned(self.normals), self.noise)
+    def moved(self, transform: RigidTransform) -> "Cloud":
+        return Cloud(transform(self.points), transform.turned(self.normals), self.noise)
 
     def evened(self, side: float) -> "Cloud":
         """One point a voxel, so that counting points measures area."""

@@ -83,7 +83,7 @@ def _front(field: Field, seen: Cloud) -> float:
 
 
 def _finished(design: Design, number: int, complete: Evidence, front: float) -> Reconstruction:
-    own, motion = design.members[number].scan.cloud, design.members[number].motion
+    own, transform = design.members[number].scan.cloud, design.members[number].transform
     vertices, faces = closed_mesh(complete.field, complete.cloud)
     sources = np.full(len(vertices), Source.GENERATED, np.uint8)
     reach = max(0.012 * complete.size, own.spacing)
@@ -92,7 +92,9 @@ def _finished(design: Design, number: int, complete: Evidence, front: float) -> 
     surface = Cloud(vertices, vertex_normals(vertices, faces), 0.0)
     nearest = surface[surface.tree.query(own.points[:2000])[1]]
     fit = float(np.abs(dot(own.points[:2000] - nearest.points, nearest.normals)).mean())
-    return Reconstruction(vertices, faces, sources, front - motion.yaw, fit, sorted(design.members.keys() - {number}))
+    return Reconstruction(
+        vertices, faces, sources, front - transform.yaw, fit, sorted(design.members.keys() - {number})
+    )
 
 
 def sets_of(size: int) -> list[range]:

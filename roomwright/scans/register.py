@@ -1,4 +1,4 @@
-"""Finds the upright motion that lays one scan on another, or on its own mirror image.
+"""Finds the upright transform that lays one scan on another, or on its own mirror image.
 
 Two scans from opposite sides share few points, but their guessed shapes overlap fully. So every heading is tried on
 the guesses, and the best few are refined on points and guesses together.
@@ -9,23 +9,18 @@ from itertools import product
 
 import numpy as np
 
-from roomwright.scans.cloud import Motion, dot
+from roomwright.scans.config import REGISTRATION
 from roomwright.scans.evidence import Evidence
 from roomwright.scans.frame import FALLOFF, Array, turn
-
-# How far apart matched points may be at each step of refinement, as a share of the size.
-ROUGH_REACHES, FINE_REACHES = (0.08, 0.07, 0.055, 0.045, 0.04), (0.035, 0.03, 0.03, 0.03)
-POLISHING_REACHES = (0.07, 0.06, 0.05, 0.04, 0.03, 0.03)
-# What a point's distance from the guessed shape counts for, beside its distance from measured points.
-ROUGH_GUESS_WEIGHT, FINE_GUESS_WEIGHT = 0.12, 0.03
-CLOSE_MERIT = 0.12
+from roomwright.scans.icp import Residuals, improved
+from roomwright.scans.transform import RigidTransform
 
 
 @dataclass(frozen=True)
 class Match:
-    """A motion, with the shares of measured surface that then agree, conflict and leave the guessed shape."""
+    """A transform, with the shares of measured surface that then agree, conflict and leave the guessed shape."""
 
-    motion: Motion
+    transform: RigidTransform
     agreement: float
     conflict: float
     adrift: float
@@ -36,59 +31,42 @@ class Match:
         return 0.3 * self.agreement - 3 * self.conflict - self.surprise
 
 
-def _rows(points: Array, directions: Array, centre: Array) -> Array:
-    """How a distance along each direction grows as its point turns about `centre` and shifts along x, y and z."""
-    arms = points - centre
-    return np.column_stack([arms[:, 0] * directions[:, 1] - arms[:, 1] * directions[:, 0], directions])
-
-
-def _step(fixed: Evidence, moving: Evidence, motion: Motion, reach: float, *, rough: bool) -> Motion:
-    """One robust Gauss-Newton step. A mirrored motion is kept a pure reflection."""
-    count, guess_weight = (350, ROUGH_GUESS_WEIGHT) if rough else (1200, FINE_GUESS_WEIGHT)
-    size, centre = fixed.size, fixed.field.surface[:300].mean(0)
-    across = np.array([np.cos(motion.yaw / 2), np.sin(motion.yaw / 2), 0])
-    if motion.mirrored:
-        centre = (centre + motion(centre)) / 2
-    moved = moving.samples[:count].moved(motion)
+def _step(fixed: Evidence, moving: Evidence, transform: RigidTransform, reach: float, *, rough: bool) -> RigidTransform:
+    """One step of ICP, with each side's points also drawn towards the other's guessed shape."""
+    count, weight = (350, REGISTRATION.rough_guess_weight) if rough else (1200, REGISTRATION.fine_guess_weight)
+    moved, anchors = moving.samples[:count].moved(transform), fixed.samples.points[:count]
     found, matched = fixed.match(moved, reach)
-    near, normals = moved.points[found], (matched.normals + moved.normals[found]) / 2
-    gaps = dot(near - matched.points, normals)
-    terms = [(_rows(near, normals, centre), gaps, 1 / (1 + (gaps / (0.22 * reach * size)) ** 2) ** 2)]
-    anchors = fixed.samples.points[:count]
-    back = motion.inverse()(anchors)
-    for points, distances, slopes in [
-        (moved.points, fixed.field.at(moved.points), fixed.field.slope(moved.points)),
-        (anchors, moving.field.at(back), -motion.turned(moving.field.slope(back))),
-    ]:
-        terms.append((_rows(points, slopes, centre), distances, np.full(len(points), guess_weight)))
-    rows, residuals, weights = (np.concatenate(column) for column in zip(*terms, strict=True))
-    freedoms = np.array([[1 / size, 0, 0, 0], [0, *across]]) if motion.mirrored else np.diag([1 / size, 1, 1, 1])[:3]
-    rows = rows @ freedoms.T
-    weighted = rows.T * weights
-    spin, *shift = -np.linalg.solve(weighted @ rows + 0.3 * np.eye(len(freedoms)), weighted @ residuals) @ freedoms
-    if motion.mirrored:
-        return Motion.reflection((motion.yaw + spin) / 2, centre + np.array(shift) / 2)
-    return Motion(spin, tuple(centre - turn(centre, spin) + shift)).after(motion)
+    normals, back = (matched.normals + moved.normals[found]) / 2, transform.inverse()(anchors)
+    terms = [
+        Residuals.to_planes(moved.points[found], matched.points, normals, reach * fixed.size),
+        Residuals(
+            moved.points, fixed.field.slope(moved.points), fixed.field.at(moved.points), np.full(len(moved), weight)
+        ),
+        Residuals(
+            anchors, -transform.turned(moving.field.slope(back)), moving.field.at(back), np.full(len(back), weight)
+        ),
+    ]
+    return improved(transform, terms, fixed.field.surface[:300].mean(0), fixed.size)
 
 
-def assessed(fixed: Evidence, moving: Evidence, motion: Motion) -> Match:
-    verdicts = [fixed.judge(moving.samples[:700].moved(motion))]
+def assessed(fixed: Evidence, moving: Evidence, transform: RigidTransform) -> Match:
+    verdicts = [fixed.judge(moving.samples[:700].moved(transform))]
     if fixed is not moving:
-        verdicts.append(moving.judge(fixed.samples[:700].moved(motion.inverse())))
+        verdicts.append(moving.judge(fixed.samples[:700].moved(transform.inverse())))
     parts = [(verdict.agrees, verdict.conflicts, verdict.surprise > 0.6, verdict.surprise) for verdict in verdicts]
-    return Match(motion, *np.mean([np.mean(each, 1) for each in parts], 0))
+    return Match(transform, *np.mean([np.mean(each, 1) for each in parts], 0))
 
 
-def refined(fixed: Evidence, moving: Evidence, motion: Motion, *, rough: bool = False) -> Match:
-    for reach in ROUGH_REACHES if rough else FINE_REACHES:
-        motion = _step(fixed, moving, motion, reach, rough=rough)
-    return assessed(fixed, moving, motion)
+def refined(fixed: Evidence, moving: Evidence, transform: RigidTransform, *, rough: bool = False) -> Match:
+    for reach in REGISTRATION.rough_reaches if rough else REGISTRATION.fine_reaches:
+        transform = _step(fixed, moving, transform, reach, rough=rough)
+    return assessed(fixed, moving, transform)
 
 
-def polished(fixed: Evidence, moving: Evidence, motion: Motion) -> Motion:
-    for reach in POLISHING_REACHES:
-        motion = _step(fixed, moving, motion, reach, rough=False)
-    return motion
+def polished(fixed: Evidence, moving: Evidence, transform: RigidTransform) -> RigidTransform:
+    for reach in REGISTRATION.polishing_reaches:
+        transform = _step(fixed, moving, transform, reach, rough=False)
+    return transform
 
 
 def _misfit(fixed: Evidence, placed: Array) -> Array:
@@ -122,11 +100,11 @@ def rough_matches(fixed: Evidence, moving: Evidence) -> list[Match]:
     for yaw in yaws:
         centred = here - turn(there, yaw) + shifts
         misfit = _misfit(fixed, turn(probes, yaw) + centred[:, None])
-        starts.append(Motion(yaw, tuple(centred[misfit.argmin()])))
+        starts.append(RigidTransform(yaw, tuple(centred[misfit.argmin()])))
         misfits.append(misfit.min() + _misfit(moving, starts[-1].inverse()(_probes(fixed))))
     rough = [refined(fixed, moving, starts[index], rough=True) for index in _lowest_dips(np.array(misfits), 4, 3)]
     rough.sort(key=lambda match: -match.merit)
-    return [match for match in rough[:2] if match.merit > rough[0].merit - CLOSE_MERIT]
+    return [match for match in rough[:2] if match.merit > rough[0].merit - REGISTRATION.close_merit]
 
 
 def mirror_matches(evidence: Evidence) -> list[Match]:
@@ -135,12 +113,12 @@ def mirror_matches(evidence: Evidence) -> list[Match]:
     middle, probes, offsets = _middle(evidence), _probes(evidence), evidence.size * np.linspace(-0.08, 0.08, 9)
     starts, misfits = [], []
     for yaw in yaws:
-        planes = [Motion.reflection(yaw, middle + turn(np.array([offset, 0, 0]), yaw)) for offset in offsets]
+        planes = [RigidTransform.reflection(yaw, middle + turn(np.array([offset, 0, 0]), yaw)) for offset in offsets]
         misfit = _misfit(evidence, planes[0].turned(probes) + np.array([plane.shift for plane in planes])[:, None])
         starts.append(planes[misfit.argmin()])
         misfits.append(misfit.min())
     rough = [refined(evidence, evidence, starts[index], rough=True) for index in _lowest_dips(np.array(misfits), 3, 3)]
-    first = refined(evidence, evidence, max(rough, key=lambda match: match.merit).motion)
-    square = round((first.motion.yaw / 2 - yaws[0]) / np.pi * len(yaws) + len(yaws) / 2) % len(yaws)
+    first = refined(evidence, evidence, max(rough, key=lambda match: match.merit).transform)
+    square = round((first.transform.yaw / 2 - yaws[0]) / np.pi * len(yaws) + len(yaws) / 2) % len(yaws)
     second = refined(evidence, evidence, starts[square], rough=True)
-    return [first, refined(evidence, evidence, second.motion)]
+    return [first, refined(evidence, evidence, second.transform)]

@@ -8,9 +8,10 @@ from scipy import ndimage, sparse
 from scipy.spatial import KDTree
 from skimage.measure import marching_cubes
 
-from roomwright.scans.cloud import Cloud, Motion, dot, unit
+from roomwright.scans.cloud import Cloud, dot, unit
 from roomwright.scans.field import Field
 from roomwright.scans.frame import FALLOFF, Array, turn
+from roomwright.scans.transform import RigidTransform
 
 MOST_FACES = 50_000
 # Lengths here are shares of the object's size.
@@ -170,7 +171,7 @@ def _volume(field: Field, cloud: Cloud, step: float) -> tuple[_Grid, Array]:
 def closed_mesh(field: Field, cloud: Cloud) -> tuple[Array, Faces]:
     """Vertices and outward faces, on the finest grid that keeps within MOST_FACES."""
     size, yaw = field.frame.size, field.frame.yaw
-    cloud = cloud.evened(0.006 * size).moved(Motion(-yaw))
+    cloud = cloud.evened(0.006 * size).moved(RigidTransform(-yaw))
     field = _bent(sharpened(replace(field, frame=replace(field.frame, yaw=0.0))), cloud)
     crossings = [np.count_nonzero(np.diff(field.distances < 0, axis=axis)) for axis in range(3)]
     area = float(crossings @ (field.spacing.prod() / field.spacing))

@@ -7,8 +7,8 @@ import numpy as np
 import trimesh
 from scipy.spatial import KDTree
 
-from roomwright.scans.cloud import Motion
 from roomwright.scans.frame import Array, turn
+from roomwright.scans.transform import RigidTransform
 from roomwright.training import simulate
 from roomwright.training.pieces import Piece
 from roomwright.training.raycast import Caster, prepare
@@ -52,10 +52,10 @@ class Truth:
         """From the shape's own coordinates to where the piece stands."""
         return turn(points * self.size, self.yaw) + self.shift
 
-    def onto(self, other: "Truth") -> Motion:
+    def onto(self, other: "Truth") -> RigidTransform:
         """The true motion from this copy of a piece to another."""
         yaw = other.yaw - self.yaw
-        return Motion(yaw, tuple(other.shift - turn(self.shift, yaw)))
+        return RigidTransform(yaw, tuple(other.shift - turn(self.shift, yaw)))
 
     def score_mesh(self, vertices: Array, faces: Array) -> Score:
         mesh = trimesh.Trimesh(vertices, faces, process=False)

@@ -14,11 +14,11 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from roomwright.errors import Refusal
-from roomwright.scans.cloud import Motion
 from roomwright.scans.rooms.imported import imported_instances
 from roomwright.scans.rooms.simulation import learning
 from roomwright.scans.rooms.simulation.furnishing import Placed
 from roomwright.scans.rooms.simulation.scanner import scanned
+from roomwright.scans.transform import RigidTransform
 from roomwright.server.app import build_server
 from roomwright.store.scans import Scans
 from roomwright.tools import Workspace, import_scan, job
@@ -134,7 +134,7 @@ def test_a_files_own_instances_are_followed(workspace, scan):
 
 
 def test_copies_are_grouped_across_a_rescan(imported, room, clean):
-    moved = replace(room, things=[room.things[0], Placed(room.things[1].piece, Motion(2.2, (3.3, 1.9, 0)))])
+    moved = replace(room, things=[room.things[0], Placed(room.things[1].piece, RigidTransform(2.2, (3.3, 1.9, 0)))])
     reply = import_scan(
         imported, path=saved(imported, scanned(moved, 1, rays=300_000).points, "later"), rescan_of="room"
     )

@@ -6,11 +6,12 @@ from scipy.spatial import KDTree
 from roomwright.scans.borrow import designs, is_same_shape
 from roomwright.scans.carcass import opened_carcass
 from roomwright.scans.clean import cleaned
-from roomwright.scans.cloud import Cloud, Motion
+from roomwright.scans.cloud import Cloud
 from roomwright.scans.field import Field
 from roomwright.scans.frame import FALLOFF, Frame, turn
 from roomwright.scans.reconstruct import first_look, reconstruct, sets_of
 from roomwright.scans.surface import MOST_FACES, closed_mesh
+from roomwright.scans.transform import RigidTransform
 from roomwright.training.evaluation import Subject
 from roomwright.training.pieces import catalogue_piece
 
@@ -28,7 +29,9 @@ def test_motions_compose_and_invert():
     rng = np.random.default_rng(0)
     points = rng.normal(size=(5, 3))
     for _ in range(30):
-        first, second = (Motion(rng.uniform(-7, 7), tuple(rng.normal(size=3)), rng.random() < 0.5) for _ in range(2))
+        first, second = (
+            RigidTransform(rng.uniform(-7, 7), tuple(rng.normal(size=3)), rng.random() < 0.5) for _ in range(2)
+        )
         assert second.after(first)(points) == pytest.approx(second(first(points)))
         assert first.inverse()(first(points)) == pytest.approx(points)
 
@@ -62,7 +65,7 @@ def test_copies_are_aligned_from_any_pose_and_a_stranger_is_not(prior, chair, ta
     first, second, stranger = looks(prior, scans)
     match, points = first.match(second), scans[1][0]
     assert is_same_shape(match)
-    assert np.linalg.norm(match.motion(points) - scans[1][1].onto(scans[0][1])(points), axis=1).max() < 0.02
+    assert np.linalg.norm(match.transform(points) - scans[1][1].onto(scans[0][1])(points), axis=1).max() < 0.02
     assert not is_same_shape(first.match(stranger))
 
 
@@ -90,7 +93,7 @@ def test_an_open_drawer_is_not_lent_to_a_shut_dresser(prior):
         truth = subject.scan(rng)[1]
         scans.append((truth.points[:5000] + rng.normal(0, 0.002, (5000, 3)), truth))
     (design,) = designs(prior, looks(prior, scans))
-    offered = design.members[0].motion.inverse()(design.members[1].placed().points)
+    offered = design.members[0].transform.inverse()(design.members[1].placed().points)
     assert (off_surface(scans[0][1], offered) > 0.05).mean() > 0.03
     assert (off_surface(scans[0][1], design.lend(0).points) > 0.05).mean() < 0.005
 

@@ -8,9 +8,9 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
-from roomwright.scans.cloud import Motion
 from roomwright.scans.frame import QUARTER, Array
 from roomwright.scans.rooms.simulation.stock import Piece, Stock
+from roomwright.scans.transform import RigidTransform
 
 TOUCHING = 0.015
 Rng = np.random.Generator
@@ -19,7 +19,7 @@ Rng = np.random.Generator
 @dataclass(frozen=True)
 class Placed:
     piece: Piece
-    motion: Motion = field(default_factory=Motion)
+    motion: RigidTransform = field(default_factory=RigidTransform)
 
     @cached_property
     def footprint(self) -> Polygon:
@@ -47,7 +47,7 @@ class FurnishedRoom:
 
 
 def _at(piece: Piece, x: float, y: float, yaw: float = 0.0, z: float = 0.0) -> Placed:
-    return Placed(piece, Motion(yaw, (x, y, z)))
+    return Placed(piece, RigidTransform(yaw, (x, y, z)))
 
 
 def _pushed_in(chair: Piece, others: list[Placed], edge: Array, yaw: float, rng: Rng) -> Iterator[Placed]:
@@ -75,7 +75,7 @@ def _dining(stock: Stock, rng: Rng) -> list[Placed]:
         seats = max(int((length - 0.15) / (chair.size[0] + rng.uniform(0.04, 0.2))), 1)
         for seat in range(seats):
             along = ((seat + 0.5) / seats - 0.5) * (length - 0.15) + rng.normal(0, 0.015)
-            edge = Motion(quarter * QUARTER)(np.array([along, -depth / 2, 0]))[:2]
+            edge = RigidTransform(quarter * QUARTER)(np.array([along, -depth / 2, 0]))[:2]
             things += list(_pushed_in(chair, things, edge, quarter * QUARTER, rng))
     return things
 
@@ -133,7 +133,7 @@ def _dressed(things: list[Placed], stock: Stock, rng: Rng) -> list[Placed]:
         if thing.piece.role in ("table", "desk", "nightstand", "cabinet") and height < 1.3 and rng.random() < 0.35:
             small, spot = stock("small", rng), np.array([rng.uniform(-0.25, 0.25) * width, 0, height])
             if small.size[0] < width and small.size[1] < depth and thing.piece.tree.query(spot)[0] < 0.02:
-                extras.append(Placed(small, thing.motion.after(Motion(rng.normal(0, 0.3), tuple(spot)))))
+                extras.append(Placed(small, thing.motion.after(RigidTransform(rng.normal(0, 0.3), tuple(spot)))))
     return things + extras
 
 
@@ -155,7 +155,7 @@ def _fitted(things: list[Placed], room: FurnishedRoom, on_wall: bool, rng: Rng) 
         yaw, x = float(np.arctan2(*(end - start)[::-1])), rng.uniform(0, np.linalg.norm(end - start))
         away = rng.uniform(0.01, 0.08) if on_wall else rng.uniform(0.3, 2.5)
         askew = 0 if on_wall or rng.random() < 0.5 else rng.uniform(-0.8, 0.8)
-        motion = Motion(yaw, (*start, 0)).after(Motion(askew, (x - (left + right) / 2, away - back, 0)))
+        motion = RigidTransform(yaw, (*start, 0)).after(RigidTransform(askew, (x - (left + right) / 2, away - back, 0)))
         placed = [Placed(thing.piece, motion.after(thing.motion)) for thing in things]
         hull = shapely.MultiPolygon([thing.footprint for thing in placed]).convex_hull
         if floor.contains(hull) and hull.distance(taken) > (0.15 if on_wall else 0.4):
