@@ -2,6 +2,7 @@
 
 paper    `fast` beside `paper`, and how `paper` converges with and without its re-parameterisation
 planted  how many crowded rooms with a known solution are solved
+walked   how many ordinary rooms, with clearances, are solved, and whether an independent walker agrees
 sizes    time and memory as rooms grow
 usable   the evaluation suite's rooms, which have clearances and routes, as recorded and with all places left open
 
@@ -13,6 +14,7 @@ import json
 import resource
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,9 @@ from roomwright.solvers.solve import running_on, unplaced
 from roomwright.tools import Workspace, call
 from tests.support.driving import exported, replay
 from tests.support.judge import Judge
+from tests.support.ordinary_rooms import OrdinaryRoom
 from tests.support.planted import Planted
+from tests.support.walker import Walker
 
 NEARLY = 0.05  # 5 cm or 5 degrees
 CONVERGED = 0.01  # of the first loss, above the worse of the two final losses
@@ -41,8 +45,6 @@ def stated(workspace, calls):
 def timed_solve(workspace, scene, **options):
     began = time.perf_counter()
     reply = call(workspace, "optimize_layout", {"scene": scene, "fresh": True, "time_limit": 600} | options)
-    while reply.get("state") == "running":
-        reply = call(workspace, "job", {"id": reply["job"]})
     return reply, time.perf_counter() - began
 
 
@@ -104,6 +106,23 @@ def planted(workspace, options):
     print(f"{(seconds <= np.maximum(1, 0.02 * objects)).mean():.1%} within 1 s or 20 ms an object")
 
 
+def walked(workspace, options):
+    statuses, false, times = Counter(), 0, []
+    for seed in range(options.first, options.first + options.count):
+        room = OrdinaryRoom(seed)
+        reply, seconds = timed_solve(workspace, name := stated(workspace, room.calls))
+        statuses[reply["status"]] += 1
+        times.append(seconds)
+        if reply["status"] == "solved":
+            objects = exported(workspace, name)
+            faults = Walker(room.room, objects, room.seated, room.allowed).faults()
+            if faults := faults + Judge(room.calls, objects).physical_faults():
+                false += 1
+                print(f"seed {seed} was called solved:", *faults, flush=True)
+    print(f"{options.count} rooms: {dict(statuses)}; {false} falsely solved")
+    print("seconds: median {:.2f}, 90% {:.2f}, worst {:.2f}".format(*np.percentile(times, [50, 90, 100])))
+
+
 def sizes(workspace, options):
     print("| Objects | check_collisions, s | optimize_layout, s | Solved | Peak MB |\n" + "|---" * 5 + "|")
     for area in (20, 80, 300, 1200):
@@ -139,11 +158,11 @@ def usable(workspace, options):
 
 
 def main():
-    parts = {"paper": beside_the_paper, "planted": planted, "sizes": sizes, "usable": usable}
+    parts = {"paper": beside_the_paper, "planted": planted, "walked": walked, "sizes": sizes, "usable": usable}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("files", nargs="*", type=Path)
-    parser.add_argument("--first", type=int, default=10_000, help="the first seed of the planted rooms")
+    parser.add_argument("--first", type=int, default=10_000, help="the first seed of the generated rooms")
     parser.add_argument("--count", type=int, default=500)
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from importlib.resources import files
 from typing import Literal, TypeVar, get_args
 
@@ -13,6 +14,7 @@ Use = Literal[
     "none", "chair", "seat", "bed", "storage", "shelves", "appliance", "counter",
     "desk", "table", "toilet", "basin", "shower", "fireplace", "board", "play", "cue", "area",
 ]  # fmt: skip
+L_ARM = 0.55  # the width of each arm of an L-shaped footprint, as a share of its shorter side
 Trait = TypeVar("Trait", bound=str)
 
 
@@ -103,6 +105,9 @@ def find_category(text: str) -> Category | None:
         if category := _BY_PHRASE.get("".join(phrase)):
             return category
     return None
+
+
+category_of = lru_cache(maxsize=4096)(find_category)
 
 
 def _likeness(asked: str, known: str) -> float:

@@ -16,7 +16,7 @@ from roomwright.evals.storage import append_lines, fingerprint, read_lines, scra
 from roomwright.evals.workers import Failure, Workers
 from roomwright.formats import scene_json
 from roomwright.formats.table import FORMATS
-from roomwright.schemas.scene import Scene, Solve
+from roomwright.schemas.scene import RULES, Scene, Solve
 from roomwright.tools import call
 
 BATCH = 24
@@ -64,7 +64,9 @@ def make_batch(order: Order) -> Batch:
                 fault = f"{verdict.status}: {next(iter(findings_of(verdict))).text}"
                 break  # the stream yields one of these only after a whole search has failed
             name, made = f"{scene.name}-{order.seed}-{order.number:04}-{place:02}", placed_as(scene, verdict)
-            made = made.but(solve=Solve(status=verdict.status, request="generate", digest=made.digest(), reply={}))
+            made = made.but(
+                solve=Solve(status=verdict.status, request="generate", digest=made.digest(), reply={}, rules=RULES)
+            )
             workspace.store.put(scene.name, "generate", lambda _, made=made: made)  # type: ignore[misc]
             for format in order.formats:
                 path = name + FORMATS[format].suffixes[0]

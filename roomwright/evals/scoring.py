@@ -4,14 +4,14 @@ from typing import Any
 
 import shapely
 
+from roomwright.catalog.categories import category_of
 from roomwright.evals.expectations import Expectation, Footprint, hops_of
 from roomwright.evals.tasks import Task
 from roomwright.geometry.polygons import polygons_of, xy
 from roomwright.layout.colliders import Layer
-from roomwright.layout.facts import category_of, facts_of, use_of
+from roomwright.layout.facts import use_of
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.program import Program
-from roomwright.layout.usable import use_spaces
 from roomwright.layout.verdict import Verdict
 from roomwright.relations.base import Relation
 from roomwright.relations.patterns import Seats
@@ -95,7 +95,7 @@ def measures(task: Task, scene: Scene) -> dict[str, Any]:
     for name in program.objects:
         if not shapely.intersects_xy(program.floor, placed[name].centre.real, placed[name].centre.imag):
             del placed[name]
-    in_use = {demand.source for _, demand in use_spaces(task.scene, facts_of(task.scene))}
+    in_use = {want.source for want in Program(task.scene).wants if want.origin == "clearance"}
     unused = sum(item.left_out and item.id in in_use for item in scene.objects)
     blocked = {records[clash.second].owner for clash in verdict.clashes if records[clash.second].layer & Layer.DOOR}
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from roomwright.catalog.categories import category_of
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.formats.exported import Exported
 from roomwright.formats.plans.naming import category_in
@@ -14,7 +15,6 @@ from roomwright.formats.plans.plan import Options, Plan, Thing, shape_named
 from roomwright.formats.standing import standing_of
 from roomwright.formats.text import decoded
 from roomwright.formats.units import BARE, METRES, Unit, length_in, unit_by_size
-from roomwright.layout.facts import category_of
 from roomwright.layout.integrity import check_limits
 from roomwright.schemas.scene import MOST_OBJECTS, Scene
 

@@ -1,4 +1,4 @@
-"""Coloured triangles, and the prisms that rooms are built of."""
+"""Coloured triangles."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,20 +33,6 @@ class Piece(Solid):
 
 
 Model = tuple[Piece, ...]
-
-
-def prism(outline: Polygon, bottom: float, top: float) -> Solid:
-    """A closed, outward-wound extrusion of any polygon."""
-    caps = shapely.get_parts(shapely.orient_polygons(shapely.constrained_delaunay_triangles(outline)))
-    points, index = np.unique(
-        shapely.get_coordinates(caps).reshape(-1, 4, 2)[:, :3].reshape(-1, 2), axis=0, return_inverse=True
-    )
-    cap, count = index.reshape(-1, 3), len(points)
-    edges = {(a, b) for row in cap.tolist() for a, b in zip(row, [*row[1:], row[0]], strict=True)}
-    rim = sorted((a, b) for a, b in edges if (b, a) not in edges)
-    sides = [face for a, b in rim for face in ((a, b, b + count), (a, b + count, a + count))]
-    vertices = np.column_stack([np.tile(points, (2, 1)), np.repeat([bottom, top], count)])
-    return Solid(vertices, np.concatenate([cap[:, ::-1], cap + count, sides]))
 
 
 def areas_of(shape: BaseGeometry, least: float = 1e-8) -> list[Polygon]:

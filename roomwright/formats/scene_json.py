@@ -12,6 +12,7 @@ from roomwright.layout.integrity import check_names, check_units, checked_scene
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.names import Names
 from roomwright.layout.room import checked_room, outline_faults
+from roomwright.layout.verdict import status_of
 from roomwright.relations.base import MOVABLE
 from roomwright.schemas.scene import FORMAT_VERSION, Scene
 from roomwright.store.store import Store
@@ -20,7 +21,7 @@ from roomwright.store.store import Store
 def write(scene: Scene, files: Path | None = None) -> bytes:
     """Given the store's folder of files, it holds the objects' own meshes too."""
     standing = standing_of(scene)
-    status = scene.status if standing.failing else standing.label
+    status = status_of(scene) if standing.failing else standing.label
     fields: dict[str, Any] = {"format": "roomwright", "version": FORMAT_VERSION, "status": status}
     if standing.failing:
         fields["warning"] = standing.label

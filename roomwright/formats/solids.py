@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from shapely import Polygon
 
+from roomwright.catalog.shaped import prism, shaped_parts
 from roomwright.catalog.solids import Solid, box
-from roomwright.formats.catalogue_models import catalogue_model
-from roomwright.formats.pieces import Model, Piece, areas_of, prism
+from roomwright.formats.pieces import Model, Piece, areas_of
 from roomwright.formats.walls import THICKNESS, built_walls
 from roomwright.geometry.lengths import heading_of, yaw_of
+from roomwright.geometry.surfaces import Surface, surfaces_of
 from roomwright.layout.facts import own_outline
 from roomwright.layout.room import strip_before
 from roomwright.relations.demands import Fact
@@ -78,7 +79,14 @@ def model_of(item: Item, files: Path) -> Model:
         pieces = stored_pieces(stored_file(item, files))
         extent = np.ptp(np.concatenate([piece.vertices for piece in pieces]), axis=0)
         return tuple(piece.scaled(*(item.size / np.maximum(extent, 1e-6))) for piece in pieces)
-    return catalogue_model(item.category, tuple(item.size), item.shape, own_outline(item))
+    parts = shaped_parts(item.category, tuple(item.size), item.shape, own_outline(item))
+    return tuple(Piece.of(part, part.material) for part in parts)
+
+
+def mesh_surfaces(item: Item, files: Path) -> list[Surface]:
+    """Where things can rest on and under an object's own mesh."""
+    triangles = np.concatenate([piece.vertices[piece.faces] for piece in model_of(item, files)])
+    return list(surfaces_of(triangles, outline.area if (outline := own_outline(item)) else item.size[0] * item.size[1]))
 
 
 def room_bodies(room: Room) -> Iterator[Body]:

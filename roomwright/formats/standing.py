@@ -17,7 +17,7 @@ class Standing(NamedTuple):
 def standing_of(scene: Scene) -> Standing:
     """An infeasible layout fails, and so does one that was edited or imported into an overlap."""
     status = scene.status
-    if status in ("solved", "relaxed") or not any(item.pose for item in scene.objects):
+    if (scene.is_judged and status != "infeasible") or not any(item.pose for item in scene.objects):
         return Standing(False, status_of(scene))
     verdict = Verdict(program := Program(scene))
     owners = {program.colliders.records[number].owner for clash in verdict.clashes for number in clash[:2]}
@@ -27,6 +27,6 @@ def standing_of(scene: Scene) -> Standing:
         )
     return (
         Standing(True, "FAILING: a relation that must hold does not")
-        if status == "infeasible"
-        else Standing(False, status_of(scene, verdict))
+        if (status := status_of(scene, verdict)) == "infeasible"
+        else Standing(False, status)
     )

@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 import shapely
 
+from roomwright.catalog.categories import L_ARM, category_of
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of
-from roomwright.layout.facts import L_ARM, category_of, own_outline
-from roomwright.layout.usable import DOUBLE_BED
+from roomwright.layout.clearances import DOUBLE_BED
+from roomwright.layout.facts import own_outline
 from roomwright.schemas.scene import Item
 
 Tone = Literal["body", "light", "dark", "line"]

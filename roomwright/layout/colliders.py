@@ -1,5 +1,6 @@
 """What takes up room, what must stay empty, and which of those may not meet."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from enum import IntFlag
 from typing import NamedTuple
@@ -8,10 +9,11 @@ import numpy as np
 from shapely import Polygon
 
 from roomwright.geometry.boxes import Array, Boxes
-from roomwright.layout.facts import own_outline
+from roomwright.layout.facts import Family, own_outline
 from roomwright.layout.room import hinge_of, low_ceilings, strip_before, swing_of
-from roomwright.relations.demands import ROOM, Facts, Range, Space
+from roomwright.relations.demands import HEADROOM, ROOM, Facts, Range, Space
 from roomwright.relations.measures import UNBOUNDED
+from roomwright.relations.patterns import Seats
 from roomwright.schemas.scene import Scene
 
 DOORWAY_DEPTH = 0.3  # kept free before a door that does not swing in
@@ -27,9 +29,11 @@ class Layer(IntFlag):
     DOOR = 16
     WINDOW = 32
     CEILING = 64
+    HEADROOM = 128  # floor under a slope where nobody can stand
 
 
 NOTHING = 0
+FLAT_AVOIDS = int(Layer.FLAT | Layer.WALL | Layer.OBSTACLE)
 SOLID_AVOIDS = int(Layer.SOLID | Layer.WALL | Layer.OBSTACLE | Layer.DOOR | Layer.CEILING)
 
 
@@ -51,9 +55,35 @@ class Collider(NamedTuple):
     demand: int = -1
     option: int = 0
     ignores: frozenset[str] = frozenset()
-    only: str | None = None  # it meets this object and nothing else
-    what: str = ""
+    only: frozenset[str] = frozenset()  # it meets these objects whatever their layers
+    space: Space | None = None
     hinge: complex | None = None  # of a door's swing, whose radius is `radius`
+
+    @property
+    def whole_space(self) -> Space | None:
+        """The clear space that this is, unless it only adds a condition to another collider's."""
+        return None if not self.space or self.only or self.space.only_building else self.space
+
+
+def _excused_overlaps(scene: Scene, facts: Facts, loads: Mapping[str, list[str]]) -> dict[str, set[str]]:
+    """For each object, the things whose boxes it may enter, because it is in one of their voids."""
+    excused, family = defaultdict[str, set[str]](set), Family(scene)
+    for relation in scene.relations:
+        target = relation.named.get("target", "")
+        for source in relation.sources if target else []:
+            if facts[source].flat and (relation.lets_overlap or relation.kind == "inside"):
+                excused[source].update(family.objects_in(target))
+            elif relation.lets_overlap and (target in facts[source].rests or not relation.uses_surfaces):
+                excused[source].add(target)
+            if isinstance(relation, Seats):
+                excused[source].update(load for load in loads[target] if facts[load].z >= facts[target].top - 1e-3)
+    # What stands on such an object is in the void too, if it is low enough: a cushion on a tucked chair.
+    for name in sorted((name for name in excused if facts[name].z), key=lambda name: facts[name].z):
+        for support in [support for support in facts[name].rests if facts[support].z < facts[name].z]:
+            around = excused.get(support, ())
+            is_low = facts[name].top <= facts[support].ceiling + 1e-3
+            excused[name].update(other for other in around if is_low and facts[name].top < facts[other].top)
+    return excused
 
 
 def physical_colliders(scene: Scene, facts: Facts, loads: Mapping[str, list[str]]) -> Iterator[Collider]:
@@ -79,34 +109,39 @@ def physical_colliders(scene: Scene, facts: Facts, loads: Mapping[str, list[str]
         for wall, floor in low_ceilings(room, facts, top):
             yield fixed(wall, Layer.CEILING, (top - 0.002, UNBOUNDED), floor)
 
-    excused: dict[str, set[str]] = {}
-    for relation in (relation for relation in scene.relations if relation.lets_overlap):
-        target = relation.named["target"]
-        for source in relation.sources:
-            excused.setdefault(source, set()).add(target)
-            if relation.kind == "seats":
-                excused[source] |= {load for load in loads[target] if facts[load].z > 0}
-                width, depth = facts[source].size.real, facts[source].size.imag
-                size, centre = complex(width, depth * CHAIR_BACK), -0.5j * depth * (1 - CHAIR_BACK)
-                yield Collider(source, source, NOTHING, NOTHING, ALL_HEIGHTS, size, centre, only=target)
+    for wall, floor in low_ceilings(room, facts, min(HEADROOM, room.height)):
+        yield fixed(wall, Layer.HEADROOM, (0, HEADROOM), floor)
+
+    for relation in (relation for relation in scene.relations if isinstance(relation, Seats)):
+        for chair in relation.sources:
+            width, depth = facts[chair].size.real, facts[chair].size.imag
+            size, centre = complex(width, depth * CHAIR_BACK), -0.5j * depth * (1 - CHAIR_BACK)
+            yield Collider(chair, chair, NOTHING, NOTHING, ALL_HEIGHTS, size, centre, only=frozenset([relation.target]))
+    excused = _excused_overlaps(scene, facts, loads)
     for item in scene.objects:
         fact, outline = facts[item.id], own_outline(item)
-        layer, avoids = (Layer.FLAT, int(Layer.WALL | Layer.OBSTACLE)) if fact.flat else (Layer.SOLID, SOLID_AVOIDS)
+        layer, avoids = (Layer.FLAT, FLAT_AVOIDS) if fact.flat else (Layer.SOLID, SOLID_AVOIDS)
         avoids |= int(Layer.WINDOW) * (item.id in mounted)
         radius = fact.round * min(item.size[:2]) / 2
         collider = Collider(item.id, item.id, int(layer), avoids, (fact.z, fact.top), fact.size, 0, radius, outline)
         yield collider._replace(ignores=frozenset(excused[item.id])) if item.id in excused else collider
 
 
-def space_collider(
-    space: Space, carrier: str, is_fixed: bool, ignores: frozenset[str], demand: int, option: int
-) -> Collider:
-    avoids = Layer.SOLID | Layer.FLAT * space.bars_rugs | Layer.WALL * (not space.may_cross_walls)
-    avoids |= Layer.OBSTACLE * (not is_fixed or bool(space.radius))
-    return Collider(
-        *(space.carrier, carrier, NOTHING, int(avoids), space.heights, space.size, space.centre, space.radius),
-        *(None, demand, option, ignores, None, space.what),
-    )
+def space_colliders(
+    space: Space, carrier: str, is_fixed: bool, loads: Mapping[str, list[str]], demand: int, option: int
+) -> Iterator[Collider]:
+    """A clear space; then, for each object that it is waived for, the part that still stands against that object."""
+    avoids = Layer.SOLID | Layer.FLAT * space.bars_rugs | Layer.OBSTACLE * (not is_fixed or space.bars_obstacles)
+    avoids = (Layer.HEADROOM if space.only_building else avoids) | Layer.WALL * (not space.may_cross_walls)
+    stacks = ([name, *loads.get(name, [])] for name, _ in space.waived)
+    whole = Collider(space.carrier, carrier, NOTHING, int(avoids), space.heights, space.size, space.centre)
+    whole = whole._replace(radius=space.radius, demand=demand, option=option, space=space)
+    yield whole._replace(ignores=space.ignores.union(*stacks))
+    for name, depth in space.waived:
+        if depth and space.outward:
+            lost = space.outward * (space.depth - depth)
+            size, centre = space.size - complex(abs(lost.real), abs(lost.imag)), space.centre - lost / 2
+            yield whole._replace(avoids=NOTHING, size=size, centre=centre, only=frozenset([name]))
 
 
 class Colliders:
@@ -126,10 +161,11 @@ class Colliders:
         centre = np.array([record.centre for record in records], complex)
         self.local = Boxes(centre, np.ones_like(centre), core, radius)
 
-        body = {record.owner: n for n, record in enumerate(records) if record.layer & ~int(Layer.CEILING)}
+        body = {r.owner: n for n, r in enumerate(records) if r.layer & ~int(Layer.CEILING | Layer.HEADROOM)}
+        self.body = body  # the collider of each object or fixture itself
         excused = [(n, body[name]) for n, record in enumerate(records) for name in record.ignores if name in body]
         self.excused = np.array(excused, int).reshape(-1, 2).T
-        forced = [(n, body[record.only]) for n, record in enumerate(records) if record.only]
+        forced = [(n, body[name]) for n, record in enumerate(records) for name in record.only]
         self.forced = np.array(forced, int).reshape(-1, 2).T
 
     def _by_rule(self, a: Array, b: Array) -> Array:

@@ -7,10 +7,12 @@ import numpy as np
 from roomwright.errors import listed
 from roomwright.geometry.boxes import Boxes, extent
 from roomwright.geometry.lengths import format_length, yaw_of
+from roomwright.layout.colliders import Layer
 from roomwright.layout.program import Program
 from roomwright.layout.room import free_runs, wall_side
-from roomwright.relations.demands import BODY_HEIGHT, ROOM
+from roomwright.relations.demands import ROOM
 from roomwright.relations.measures import TOLERANCE, Measure
+from roomwright.relations.placement import FLUSH
 
 
 def label(program: Program, demand: int) -> str:
@@ -75,22 +77,17 @@ def _overfull_walls(program: Program, boxes: Boxes | None) -> Iterator[str]:
     loads: dict[str, dict[str, float]] = {}
     for relation in program.scene.relations:
         wall = program.facts.get(relation.named.get("target", ""))
-        flush = relation.kind == "row" or (relation.kind in ("against_wall", "corner") and relation.bounds[1] < 0.05)
-        if not (flush and wall and wall.role == "wall"):
-            continue
-        for source in relation.sources[: min(getattr(relation, "bends", None) or [len(relation.sources)])]:
-            anchor = program.facts[program.facts[source].anchor or source]
-            if not anchor.flat and anchor.z < BODY_HEIGHT / 10:
-                width = _width_on_wall(program, boxes, source) if boxes else program.facts[source].size.real
-                loads.setdefault(relation.named["target"], {})[source] = width
-                if boxes and relation.kind == "corner" and (other := program.facts.get(relation.named["other"])):
-                    side = other.heading / wall.heading
-                    if abs(side.real) < 1e-3:
-                        depth = _width_on_wall(program, boxes, source, side)
-                        loads.setdefault(relation.named["other"], {})[source] = depth
+        for source in relation.backed_sources() if wall and wall.role == "wall" else []:
+            loads.setdefault(relation.named["target"], {})[source] = _width_on_wall(program, boxes, source)
+            if wall and (other := program.facts.get(relation.named.get("other", ""))):
+                side = other.heading / wall.heading
+                if abs(side.real) < 1e-3:
+                    loads.setdefault(relation.named["other"], {})[source] = _width_on_wall(program, boxes, source, side)
     units = program.scene.room.display_units
     for name, widths in loads.items():
-        widths = {source: w for source, w in widths.items() if not widths.keys() & program.family.ancestors(source)}
+        widths = {s: w for s, w in widths.items() if w and not widths.keys() & program.family.ancestors(s)}
+        if not widths:
+            continue
         runs = [high - low for low, high in free_runs(name, program.scene.room, program.facts)] or [0.0]
         wall_name = f"{name} ({wall_side(program.facts[name])})"
         widest = max(widths, key=widths.__getitem__)
@@ -102,14 +99,44 @@ def _overfull_walls(program: Program, boxes: Boxes | None) -> Iterator[str]:
             yield f"{wall_name} cannot hold {widest}: it needs {need} and the longest free run is {have}."
 
 
-def _width_on_wall(program: Program, boxes: Boxes, name: str, wall: complex = 1) -> float:
-    """How much it takes of a wall with this heading in its own frame: for a unit, only the members that touch it."""
+def _takes_its_whole_width(program: Program, name: str) -> bool:
+    """Whether nothing can share this object's stretch of wall: it is a box on the floor, and under nothing."""
+    record = program.colliders.records[program.colliders.body[name]]
+    is_box = not record.radius and record.outline is None and min(record.size.real, record.size.imag) > FLUSH
+    return is_box and bool(record.layer & Layer.SOLID) and not record.heights[0] and not record.ignores
+
+
+def _has_one_shape(program: Program, unit: str) -> bool:
+    """Whether the relations fix each standing member's place and turn within the unit, so that any layout shows it."""
+    members = program.family.objects_in(unit)
+    inside = [program.index[name] for name in (unit, *program.family.inside(unit))]
+    rows = np.array(_certain_rows(program), int)
+    rows = rows[np.isin(program.target[rows], inside) & (program.terms.low[rows] == program.terms.high[rows])]
+    for member in (name for name in members[1:] if not program.facts[name].z and not program.facts[name].flat):
+        own = [program.index[name] for name in (member, *program.family.ancestors(member)) if name != unit]
+        measures = program.measure[rows[np.isin(program.source[rows], own)]]
+        if (measures == Measure.OFFSET).sum() < 2 or not (measures >= Measure.TURN).any():
+            return False
+    return True
+
+
+def _width_on_wall(program: Program, boxes: Boxes | None, name: str, wall: complex = 1) -> float:
+    """The least that a thing takes of a wall with this heading in its own frame.
+
+    For a unit, that is the members that touch the wall, and is known only from `boxes`.
+    """
+    members = [m for m in program.family.objects_in(name) if _takes_its_whole_width(program, m)]
+    if name in members:
+        return program.facts[name].size.real if wall == 1 else program.facts[name].size.imag
+    if not boxes or not members or not _has_one_shape(program, name):
+        return 0.0
     whole = boxes.take(program.index[name])
     depth = whole.half.imag if wall == 1 else whole.half.real
-    members = [program.index[m] for m in program.family.objects_in(name) if not program.facts[m].z]
-    local = boxes.take(np.array(members, int)).seen_from(whole._replace(heading=whole.heading * wall))
+    local = boxes.take(np.array([program.index[m] for m in members])).seen_from(
+        whole._replace(heading=whole.heading * wall)
+    )
     along, across = extent(local)
-    touching = (abs(local.heading**4 - 1) < 1e-3) & (local.centre.imag - across < 0.1 - depth) & (local.radius == 0)
+    touching = (abs(local.heading**4 - 1) < 1e-3) & (local.centre.imag - across < FLUSH - depth)
     return float(2 * along[touching].sum())
 
 

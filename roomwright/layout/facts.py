@@ -1,22 +1,21 @@
 """What is known of every thing in a scene before anything is placed: sizes, heights and membership."""
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from shapely import Polygon
 
-from roomwright.catalog.categories import find_category
+from roomwright.catalog.categories import L_ARM, category_of
 from roomwright.errors import Refusal, listed
+from roomwright.geometry.surfaces import Surface
+from roomwright.layout.profiles import clearance
 from roomwright.layout.room import fixed_facts
 from roomwright.relations.base import Relation
-from roomwright.relations.demands import Fact
+from roomwright.relations.demands import FLAT_HEIGHT, Fact
+from roomwright.relations.resting import box_surfaces
 from roomwright.schemas.scene import Item, Scene
 
-LIFTING = ("on", "mounted", "hanging")
-L_ARM = 0.55  # of the shorter side
-
-category_of = lru_cache(maxsize=4096)(find_category)
+FITTED = ("counter", "appliance")  # the uses of what stands in a kitchen run
 
 
 def use_of(item: Item) -> str:
@@ -67,32 +66,56 @@ class Family:
         return 1 + max(map(self.height, self.units[name].members)) if name in self.units else 0
 
 
-def lifts(scene: Scene) -> Iterator[tuple[str, Relation]]:
-    """Each object that a relation takes off the floor, after whatever its height depends on."""
-    holders: dict[str, Relation] = {}
-    for relation in scene.relations:
-        for source in relation.sources if relation.kind in LIFTING else []:
-            if (holder := holders.setdefault(source, relation)) is not relation:
+def _in_settling_order(scene: Scene) -> Iterator[tuple[str, Relation]]:
+    """Each object with the relations that give it a height or a surface, after whatever those depend on."""
+    holders, needs = dict[str, list[Relation]](), dict[str, list[str]]()
+    for relation in sorted(scene.relations, key=lambda relation: not relation.lifts):
+        for source in relation.sources if relation.lifts or relation.uses_surfaces else []:
+            if relation.lifts and source in holders:
+                holder = holders[source][0]
                 both = f"{holder.describe(source)} ({holder.id}) and {relation.describe(source)}"
                 raise Refusal(f"{source} cannot have two supports: {both}. Remove one with edit_scene.")
+            holders.setdefault(source, []).append(relation)
+            needs.setdefault(source, []).extend(relation.named.values() if relation.lifts else [])
     try:
-        order = list(
-            TopologicalSorter({name: holder.named.values() for name, holder in holders.items()}).static_order()
-        )
+        order = [name for name in TopologicalSorter(needs).static_order() if name in holders]
     except CycleError as error:
         raise Refusal(f"These would each rest on the next, in a cycle: {listed(error.args[1])}.") from None
-    return ((name, holders[name]) for name in order if name in holders)
+    yield from ((name, holders[name][0]) for name in order if holders[name][0].lifts)
+    yield from ((name, relation) for name in order for relation in holders[name] if not relation.lifts)
+
+
+def _surfaces_of(item: Item) -> Sequence[Surface]:
+    """As the object is drawn. A mesh of the user's has its own recorded, once something is put on or under it."""
+    if item.surfaces is not None:
+        return item.surfaces
+    if item.mesh or item.outline or not category_of(item.category) or item.size[2] <= FLAT_HEIGHT:
+        return box_surfaces(item.size[2])
+    from roomwright.catalog.shaped import shaped_surfaces  # most scenes need no meshes
+
+    return shaped_surfaces(item.category, tuple(item.size), item.shape, own_outline(item))
+
+
+def supports_in(scene: Scene) -> set[str]:
+    """The things that have something other than a rug on or under them."""
+    heights = {item.id: item.size[2] for item in scene.objects}
+    stacked = (relation for relation in scene.relations if relation.uses_surfaces)
+    return {r.named["target"] for r in stacked if r.lifts or any(heights[s] > FLAT_HEIGHT for s in r.sources)}
 
 
 def facts_of(scene: Scene) -> dict[str, Fact]:
-    facts, family = fixed_facts(scene.room), Family(scene)
+    facts, family, items = fixed_facts(scene.room), Family(scene), {item.id: item for item in scene.objects}
     for item in scene.objects:
         facts[item.id] = Fact("object", complex(*item.size[:2]), item.size[2], round=item.shape == "round")
         facts[item.id].one_sided = use_of(item) in ("desk", "counter")
+        if use_of(item) == "toilet" and item.clearance != 0:
+            facts[item.id].elbow_room = max(clearance(scene.room, "toilet_side") - item.size[0] / 2, 0)
     for unit in scene.units:
         facts[unit.id] = Fact("unit", anchor=family.objects_in(unit.id)[0])
-    for name, relation in lifts(scene):
-        facts[name].z = relation.underside(name, facts, scene.room.height) or 0.0
+    for name in supports_in(scene):
+        facts[name].surfaces = _surfaces_of(items[name]) if name in items else [Surface(facts[name].height)]
+    for name, relation in _in_settling_order(scene):
+        relation.settle(name, facts, scene.room.height, pose.z if (pose := items[name].pose) else None)
     return facts
 
 

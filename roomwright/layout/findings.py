@@ -1,5 +1,6 @@
 """A verdict in words: what is wrong, by how much, worst first, with like faults grouped."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -13,9 +14,9 @@ from roomwright.layout.colliders import Layer
 from roomwright.layout.contradictions import label
 from roomwright.layout.program import Program
 from roomwright.layout.room import nearest_wall, walls_of
-from roomwright.layout.routes import Route
+from roomwright.layout.routes import NarrowDoor, Route
 from roomwright.layout.verdict import WALLS, Clash, Verdict, width_of
-from roomwright.relations.measures import UNBOUNDED
+from roomwright.relations.measures import TOLERANCE, UNBOUNDED
 
 MOST_PINCHES = 3
 
@@ -57,7 +58,8 @@ def escape(verdict: Verdict, clash: Clash) -> complex:
 
 def _obstruction(verdict: Verdict, clash: Clash) -> str:
     if clash.second != WALLS:
-        return verdict.program.colliders.records[clash.second].owner
+        record = verdict.program.colliders.records[clash.second]
+        return f"the slope of {record.owner}" if record.layer == Layer.HEADROOM else record.owner
     walls, way_in = walls_of(verdict.program.scene.room), escape(verdict, clash)
     # In a corner, the wall that the thing must move away from.
     facing = {name: wall for name, wall in walls.items() if (way_in / (1j * wall.heading)).real > 0.7 * abs(way_in)}
@@ -104,9 +106,10 @@ def miss_finding(verdict: Verdict, demand: int, conflicts: Sequence[str] = ()) -
         detail = f"{program.rows[row].what} stated {_stated(verdict, row)}, reached {reached}"
     else:
         clashes = [clash for clash in verdict.intrusions if program.colliders.demand[clash.first] == demand]
-        space = program.colliders.records[clashes[0].first]
+        space = program.colliders.records[clashes[0].first].space
+        assert space
         intruders = listed(dict.fromkeys(_obstruction(verdict, clash) for clash in clashes), 3)
-        depth = length(program, verdict.errors[demand])
+        depth = length(program, TOLERANCE + max(abs(escape(verdict, clash)) for clash in clashes))
         size = [length(program, side) for side in (space.size.real, space.size.imag) if side]
         detail = f"the {' x '.join(dict.fromkeys(size))} {space.what} is cut into by {intruders}, by {depth}"
     detail += f"; conflicts with {listed(conflicts, 3)}" if conflicts else ""
@@ -119,9 +122,11 @@ def miss_finding(verdict: Verdict, demand: int, conflicts: Sequence[str] = ()) -
 def route_findings(program: Program, routes: Sequence[Route]) -> list[Finding]:
     findings, asked = [], {frozenset((route.start, route.end)) for route in routes if route.relation}
     routes = [route for route in routes if route.relation or frozenset((route.start, route.end)) not in asked]
+    ends = Counter(space.carrier for record in program.colliders.records if (space := record.whole_space))
     for number, route in enumerate(sorted(routes, key=lambda route: route.relation is None)):
         text = f"{route.relation.id}: " if route.relation else ""
         text += f"no {length(program, route.width)} route from {route.start} to {route.end}"
+        text += f", for the {route.place}" * (ends[route.end] > 1 and bool(route.place))
         if number < MOST_PINCHES:
             width, point, between = route.pinch
             where = f"between {' and '.join(between)}" if len(between) > 1 else f"by {between[0]}"
@@ -130,12 +135,19 @@ def route_findings(program: Program, routes: Sequence[Route]) -> list[Finding]:
     return findings
 
 
+def door_finding(program: Program, door: NarrowDoor) -> Finding:
+    asked = f"{door.relation.id} ({door.relation.describe()})" if door.relation else "the doorway clearance"
+    text = f"{door.door} is {length(program, door.width)} wide, and {asked} needs {length(program, door.required)}"
+    return Finding("narrow doors", door.door, text)
+
+
 def findings_of(
     verdict: Verdict, conflicts: Mapping[int, Sequence[str]] | None = None, routes: bool = True
 ) -> list[Finding]:
     return [
         *(clash_finding(verdict, clash) for clash in verdict.clashes),
         *(miss_finding(verdict, demand, (conflicts or {}).get(demand, ())) for demand in verdict.broken),
+        *(door_finding(verdict.program, door) for door in verdict.narrow_doors),
         *(route_findings(verdict.program, verdict.blocked) if routes else []),
     ]
 

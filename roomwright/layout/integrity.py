@@ -97,6 +97,12 @@ def checked_scene(scene: Scene) -> Scene:
     return scene
 
 
+def misfits(scene: Scene) -> list[str]:
+    """What has no room on or under its support. A stored scene may have these; an edit may add none."""
+    facts = facts_of(scene)
+    return [f"{r.describe()}: {fault}." for r in scene.relations for fault in r.misfits(facts)]
+
+
 def without(scene: Scene, names: Collection[str]) -> Scene:
     """The scene less these things, and less what cannot stand without them. A unit's members outlive it."""
     gone, family = set(names), Family(scene)

@@ -42,35 +42,45 @@ def _across_and_along(half: complex, outward: complex) -> tuple[float, float]:
     return (half.imag, half.real) if outward.imag else (half.real, half.imag)
 
 
+def _blockers(verdict: Verdict, owner: str, level: Array) -> tuple[list[str], Array]:
+    """The names and shapes of the walls, and of the other solid things among the colliders that `level` masks."""
+    program, colliders = verdict.program, verdict.program.colliders
+    solid = (colliders.layer & (Layer.SOLID | Layer.OBSTACLE) > 0) & verdict.placed[colliders.carrier]
+    others, walls = np.flatnonzero(level & solid & (colliders.owner != program.index[owner])), wall_segments(program)
+    names = [*(colliders.records[number].owner for number in others), *walls]
+    return names, np.array([*verdict.shapes[others], *walls.values()], object)
+
+
 def clear_around(verdict: Verdict, name: str) -> Iterator[tuple[str, float, str]]:
     """For each of an object's own sides, how far it is to the first thing at its height, and what that is."""
     program, box = verdict.program, verdict.boxes.take(verdict.program.index[name])
     colliders, fact = program.colliders, program.facts[name]
     level = (colliders.bottom < (BODY_HEIGHT if fact.flat else fact.top) - GRAZE) & (colliders.top > fact.z + GRAZE)
-    solid = (colliders.layer & (Layer.SOLID | Layer.OBSTACLE) > 0) & verdict.placed[colliders.carrier]
-    others = np.flatnonzero(level & solid & (colliders.owner != program.index[name]))
-    walls = wall_segments(program)
-    names = [*(colliders.records[number].owner for number in others), *walls]
-    blockers = np.array([*verdict.shapes[others], *walls.values()], object)
+    names, blockers = _blockers(verdict, name, level)
     for side, outward in SIDES.items():
         (across, along), direction = _across_and_along(box.half, outward), box.heading * outward
         if found := _first_ahead(blockers, box.centre + direction * across, direction, along):
             yield side, found[0], names[found[1]]
 
 
-def room_for(verdict: Verdict, space: int) -> float | None:
-    """How deep a clear strip beside a thing could be, or how wide a clear circle. Other spaces have no one measure."""
-    program, colliders = verdict.program, verdict.program.colliders
-    record, everything = colliders.records[space], np.arange(1, len(colliders.records))
-    meets = colliders.may_not_meet(np.full_like(everything, space), everything)
-    others = everything[meets & verdict.placed[colliders.carrier[everything]]]
-    blockers = np.array([*verdict.shapes[others], *wall_segments(program).values()], object)
-    box = colliders.local.take(space).carried_by(verdict.boxes.take(colliders.carrier[space]))
-    if record.what == "circle":
-        return 2 * float(shapely.distance(shapely.Point(box.centre.real, box.centre.imag), blockers).min())
-    if (outward := SIDES.get(record.what.rpartition(" ")[2])) is None:
+def room_for(verdict: Verdict, number: int) -> tuple[float, str] | None:
+    """How deep a clear strip could be, or how wide a clear circle, and what it would then meet.
+
+    Everything at its height counts, whether or not it is allowed there. Other spaces have no one measure.
+    """
+    colliders = verdict.program.colliders
+    space = colliders.records[number].space
+    if not (space and (space.outward or space.what == "circle")):
         return None
-    (across, along), direction = _across_and_along(box.half, outward), box.heading * outward
-    # A space that holds may graze things by the tolerance.
-    found = _first_ahead(blockers, box.centre - direction * (across - 4 * GRAZE), direction, along - TOLERANCE)
-    return found[0] + 4 * GRAZE if found else None
+    level = (colliders.bottom < space.heights[1] - GRAZE) & (colliders.top > space.heights[0] + GRAZE)
+    names, blockers = _blockers(verdict, space.carrier, level)
+    box = colliders.local.take(number).carried_by(verdict.boxes.take(colliders.carrier[number]))
+    if not space.outward:
+        distances = shapely.distance(shapely.Point(box.centre.real, box.centre.imag), blockers)
+        return 2 * float(distances.min()), names[distances.argmin()]
+    # The tape starts just off the owner's face, which may be a wall, and a space may graze things by the tolerance.
+    direction = box.heading * space.outward
+    start = box.centre - direction * (space.depth / 2 - 2 * GRAZE)
+    if not (found := _first_ahead(blockers, start, direction, space.length / 2 - TOLERANCE)):
+        return None
+    return found[0] + 2 * GRAZE if found[0] else 0.0, names[found[1]]

@@ -1,5 +1,7 @@
 """Moving things by hand: what stands on a thing, and the rest of its unit, go with it."""
 
+from collections.abc import Iterable
+
 from roomwright.errors import Refusal
 from roomwright.geometry.lengths import heading_of
 from roomwright.layout.facts import Family, carried, facts_of
@@ -7,16 +9,17 @@ from roomwright.layout.program import Program
 from roomwright.schemas.scene import Pose, Scene
 
 
-def train_of(scene: Scene, name: str) -> set[str]:
-    """A thing and all that moves with it."""
+def trains_of(scene: Scene, names: Iterable[str]) -> dict[str, set[str]]:
+    """Each of these things with all that moves with it."""
     family, loads = Family(scene), carried(scene)
-    led = {unit.anchor: unit.id for unit in scene.units}
-    train, waiting = set(), [name]
-    while waiting:
-        if (thing := waiting.pop()) not in train:
-            train.add(thing)
-            waiting += [*family.objects_in(thing), *loads.get(thing, []), *([led[thing]] if thing in led else [])]
-    return train
+    led, trains = {unit.anchor: unit.id for unit in scene.units}, {name: set[str]() for name in names}
+    for name, train in trains.items():
+        waiting = [name]
+        while waiting:
+            if (thing := waiting.pop()) not in train:
+                train.add(thing)
+                waiting += [*family.objects_in(thing), *loads.get(thing, []), *([led[thing]] if thing in led else [])]
+    return trains
 
 
 def _pose_of(scene: Scene, name: str) -> Pose | None:
@@ -46,7 +49,7 @@ def moved(scene: Scene, name: str, x: float | None, y: float | None, yaw: float 
         centre = complex(after.x, after.y) + complex(pose.x - before.x, pose.y - before.y) * heading_of(turn)
         return Pose(x=round(centre.real, 6), y=round(centre.imag, 6), z=pose.z, yaw=(pose.yaw + turn) % 360)
 
-    train, objects = train_of(scene, name), []
+    train, objects = trains_of(scene, [name])[name], []
     for item in scene.objects:
         if item.id == name:
             item = item.model_copy(

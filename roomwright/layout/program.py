@@ -9,20 +9,21 @@ from shapely import Polygon
 
 from roomwright.geometry.boxes import Array, Boxes, extent, span
 from roomwright.geometry.lengths import heading_of, yaw_of
-from roomwright.layout.colliders import Collider, Colliders, physical_colliders, space_collider
+from roomwright.layout.clearances import clear_spaces
+from roomwright.layout.colliders import Collider, Colliders, physical_colliders, space_colliders
 from roomwright.layout.facts import Family, carried, facts_of
+from roomwright.layout.habits import habits
 from roomwright.layout.integrity import present
-from roomwright.layout.usable import habits, use_spaces
+from roomwright.layout.waivers import Waivers
 from roomwright.relations.base import Relation
-from roomwright.relations.demands import ANY_WALL, EXACT, ROOM, Demand, Fact, Row, Space
-from roomwright.relations.measures import TOLERANCE, Batch, Measure, Terms
+from roomwright.relations.demands import ANY_WALL, BODY_HEIGHT, EXACT, ROOM, Demand, Fact, Row, Space, batch_of
+from roomwright.relations.measures import Measure
 from roomwright.relations.relative import between_name
 from roomwright.schemas.scene import Pose, Scene
 
 MUST = 100.0
 WEIGHTS = {"must": MUST, "should": 1.0, "clearance": 0.3, "prefer": 0.1, "taste": 0.02}
 PROTRUSION = 0.1  # a rail or picture this slim leaves the floor under it clear
-SIGHT_TRIM = 0.15  # a line of sight stops short, so that it can end at a wall
 
 Origin = Literal["relation", "share", "tie", "clearance", "taste"]
 
@@ -58,9 +59,12 @@ class Program:
         self._laid = [(r.named["target"], s) for r in scene.relations if r.kind == "inside" for s in r.sources]
         self._slim = {name for name in mounted if self.facts[name].size.imag <= PROTRUSION}
 
+        self._riders = {name: [load for load in loads if self.facts[load].z] for name, loads in self.loads.items()}
+        self._stated: list[tuple[Relation, Demand]] = []
         self._add_relations(scene.relations)
-        for use, demand in use_spaces(scene, self.facts):
-            self._add(demand, Want("clearance", demand.source, WEIGHTS["clearance"], name=use))
+        if scene.room.clearances != "off":
+            for use, demand in clear_spaces(scene, self.facts, Waivers(scene, self.facts, self._stated)):
+                self._add(demand, Want("clearance", demand.source, WEIGHTS["clearance"], name=use))
         for demand in habits(scene, self.facts, {name: self.family.outermost(name) for name in self.objects}):
             self._add(demand, Want("taste", demand.source, WEIGHTS["taste"]))
         for demand in extra:
@@ -69,7 +73,7 @@ class Program:
 
     @property
     def has_routes(self) -> bool:
-        asked = (r.kind == "path" or (not r.sources and getattr(r, "width", None)) for r in self.scene.relations)
+        asked = (relation.route_width for relation in self.scene.relations)
         return self.scene.room.clearances != "off" or any(asked)
 
     def _add_relations(self, relations: Sequence[Relation]) -> None:
@@ -87,7 +91,9 @@ class Program:
             for demand in relation.demands(self.facts):
                 if demand.taste:
                     self._add(demand, Want("taste", demand.source, WEIGHTS["taste"]))
-                elif share and uses[share] > 1:
+                    continue
+                self._stated.append((relation, demand))
+                if share and uses[share] > 1:
                     self._add_shared(demand, Want("relation", demand.source, weight, 1, relation, share), shares)
                 else:
                     self._add(demand, Want("relation", demand.source, weight, 1, relation))
@@ -128,16 +134,15 @@ class Program:
         carrier, ends = space.carrier, [space.carrier, *([space.to] if space.to else [])]
         ignored = {name for thing in (*ends, *space.ignores) for name in self.family.objects_in(thing)}
         ignored |= {load for end in ends for load in self.loads.get(end, []) if space.to or self.facts[load].z > 0}
-        ignored |= self._slim if not space.heights[0] else set()
+        ignored |= self._slim if space.heights == (0, BODY_HEIGHT) else set()
         if space.bars_rugs:
             ignored |= {name for zone, name in self._laid if zone == carrier and self.facts[name].flat}
         if space.to:
-            carrier = f"#{demand}.{rank}"
-            self._add_span(carrier, space.carrier, space.to, 0 if space.may_cross_walls else SIGHT_TRIM)
+            carrier = f"#{len(self._spans)}.{demand}"
+            self._add_span(carrier, space.carrier, space.to, space.trim)
         is_fixed = self._things[space.carrier].role not in ("object", "unit") and space.carrier not in self.markers
-        self._colliders.append(
-            space_collider(space, carrier, is_fixed and not space.to, frozenset(ignored), demand, rank)
-        )
+        space = space._replace(ignores=frozenset(ignored))
+        self._colliders += space_colliders(space, carrier, is_fixed and not space.to, self._riders, demand, rank)
 
     def _freeze(self) -> None:
         self.names = list(self._things)
@@ -165,11 +170,8 @@ class Program:
         self.measure, self.source, self.target, self.number, self.demand, self.option = (
             np.array(table, int).reshape(-1, 6).T
         )
-        numbers = np.array(
-            [(r.own, r.other, *r.bounds, r.period, TOLERANCE if r.period == 360 else 1) for r in rows], float
-        )
-        self.terms = Terms(np.array([row.axis for row in rows], complex), *numbers.reshape(-1, 6).T)
-        self.batch = Batch(np, np.bincount(self.measure, minlength=len(Measure)).tolist(), self.terms)
+        self.batch = batch_of(rows)
+        self.terms = self.batch.terms
         self.weights = np.array([want.weight for want in self.wants], float)
         self.colliders = Colliders(self._colliders, index)
 

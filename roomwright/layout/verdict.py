@@ -1,6 +1,7 @@
 """Judges a layout with exact geometry. Nothing here trusts a solver."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -12,7 +13,7 @@ from roomwright.geometry.boxes import Array, Boxes
 from roomwright.geometry.polygons import polygons_of
 from roomwright.layout.colliders import Layer
 from roomwright.layout.program import MUST, WEIGHTS, Program, Want
-from roomwright.layout.routes import Route, routes_of
+from roomwright.layout.routes import NarrowDoor, Route, Routes, narrow_doors
 from roomwright.relations.measures import TOLERANCE
 from roomwright.schemas.scene import Scene, Status
 
@@ -98,6 +99,7 @@ class Verdict:
             place = colliders.demand[clash.first], colliders.option[clash.first]
             errors[place] = max(errors[place], TOLERANCE + width_of(clash.region))
         self.chosen, self.errors = errors.argmin(1), errors.min(1)
+        self._option_holds = errors <= TOLERANCE + 1e-6
         self.errors[program.demand[~live]] = 0
         self.intrusions = [
             clash for clash in intrusions if self.chosen[colliders.demand[clash.first]] == colliders.option[clash.first]
@@ -105,7 +107,7 @@ class Verdict:
         broken = np.flatnonzero(self.errors > TOLERANCE + 1e-6).tolist()
         ranked = sorted(broken, key=lambda n: (-min(program.weights[n], MUST), -self.errors[n]))
         self.broken = [n for n in ranked if program.wants[n].origin != "taste"]
-        self._distaste = sum(program.weights[n] for n in ranked if program.wants[n].origin == "taste")
+        self.distaste = sum(program.weights[n] for n in ranked if program.wants[n].origin == "taste")
 
     def _shared_value(self, value: Array, ties: Array, stated: Array) -> float:
         """The middle one of the values that share a number, each relation counted by its nearest option."""
@@ -120,15 +122,34 @@ class Verdict:
 
     def clear_spaces(self) -> Iterator[tuple[int, Want]]:
         """The colliders that clearances and relations keep empty in this layout, each with what asks for it."""
-        colliders = self.program.colliders
+        colliders, chosen = self.program.colliders, self.chosen.copy()
+        walked_to = [route.space for route in self.routes if route.space is not None]
+        chosen[colliders.demand[walked_to]] = colliders.option[walked_to]
         for number in np.flatnonzero((colliders.demand >= 0) & self.placed[colliders.carrier]).tolist():
             want = self.program.wants[demand := colliders.demand[number]]
-            if want.origin != "taste" and colliders.option[number] == self.chosen[demand]:
-                yield number, want
+            if want.origin != "taste" and colliders.option[number] == chosen[demand]:
+                yield from [(number, want)] if colliders.records[number].whole_space else []
 
     @cached_property
     def routes(self) -> list[Route]:
-        return routes_of(self.program, self.boxes, self.shapes, self.placed)
+        """From the first door to the others and to each clear space, and those that relations state."""
+        if not self.program.has_routes:
+            return []
+        routes, colliders = Routes(self.program, self.boxes, self.shapes, self.placed), self.program.colliders
+        options = defaultdict[int, dict[int, list[Route]]](dict)
+        for route in routes.to_clear_spaces():
+            record = colliders.records[route.space or 0]
+            options[record.demand].setdefault(record.option, []).append(route)
+        served = []
+        for demand, ways in options.items():
+            # Either side of a single bed will do, if that same side is both clear and reachable.
+            clear = (way for option, way in ways.items() if self._option_holds[demand, option])
+            served += next((way for way in clear if all(route.open for route in way)), ways[self.chosen[demand]])
+        return [*routes.between_doors(), *served, *routes.stated()]
+
+    @cached_property
+    def narrow_doors(self) -> Sequence[NarrowDoor]:
+        return narrow_doors(self.program)
 
     @property
     def blocked(self) -> list[Route]:
@@ -148,6 +169,7 @@ class Verdict:
         shares = {want.name for want in broken if want.origin == "share"}
         broken += [want for want in wants if want.origin in ("relation", "tie") and want.name in shares]
         gave = {(want.relation.id, want.source) for want in broken if want.relation and want.origin != "share"}
+        gave |= {(door.relation.id, door.source) for door in self.narrow_doors if door.relation}
         return gave | {(route.relation.id, route.start) for route in self.blocked if route.relation}
 
     @property
@@ -155,7 +177,7 @@ class Verdict:
         musts = {relation.id for relation in self.program.scene.relations if relation.priority == "must"}
         if self.clashes or any(name in musts for name, _ in self.gave):
             return "infeasible"
-        return "relaxed" if self.broken or self.blocked else "solved"
+        return "relaxed" if self.broken or self.blocked or self.narrow_doors else "solved"
 
     @property
     def cost(self) -> float:
@@ -163,7 +185,7 @@ class Verdict:
         errors = self.errors[self.broken]
         cost = (
             self.program.weights[self.broken] * (0.65 + 0.2 * errors / (errors + 0.3) + 0.3 * errors.clip(max=4))
-        ).sum() + self._distaste
+        ).sum() + self.distaste
         return float(cost + self.detours + sum(10 * MUST * (1 + clash.region.area) for clash in self.clashes))
 
     def _percent(self, names: set[str]) -> float:
@@ -185,9 +207,11 @@ class Verdict:
 
 def status_of(scene: Scene, verdict: Verdict | None = None) -> Status | Literal["unsolved"]:
     """The last solve's status, or `solved` if everything has a place and holds after the edits made since."""
-    if scene.status != "unsolved" or not scene.solve:
+    if scene.is_judged or not scene.solve:
         return scene.status
     verdict = verdict or Verdict(Program(scene))
+    if scene.status != "unsolved":
+        return verdict.status
     return "solved" if verdict.placed.all() and verdict.status == "solved" else "unsolved"
 
 

@@ -26,6 +26,8 @@ class Relation(Record):
     number: ClassVar[str | None] = None  # the field that `min`, `max` and `share` act on
     source_is_optional: ClassVar[bool] = False
     lets_overlap: ClassVar[bool] = False
+    lifts: ClassVar[bool] = False  # it sets the source's height
+    uses_surfaces: ClassVar[bool] = False  # the target's
     carries: ClassVar[bool] = False  # the source rests on or belongs with the target, and moves with it
 
     kind: str
@@ -87,6 +89,19 @@ class Relation(Record):
         """The name of the relation's own movable frame, for the kinds that have one."""
         return f"#{self.id}"
 
+    @property
+    def route_width(self) -> float | None:
+        """The width, in metres, of the walking route that this relation asks for, if any."""
+        return None
+
+    def winding_routes(self) -> list[tuple[str, str]]:
+        """The start and end of each route that may take any way across the floor."""
+        return []
+
+    def backed_sources(self) -> list[str]:
+        """The sources that this relation holds with their backs to a wall, with no room behind them."""
+        return []
+
     def marker_size(self, facts: Facts) -> complex | None:
         return None
 
@@ -97,9 +112,15 @@ class Relation(Record):
         for source in self.sources:
             yield Demand(source, self.options(source, facts))
 
-    def underside(self, source: str, facts: Facts, ceiling: float) -> float | None:
-        """The height at which this relation holds a source, if it lifts it."""
-        return None
+    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
+        """Record in the source's fact the height and the surface that this relation gives it.
+
+        `ceiling` is the room's height, and `present_z` that of the source's pose, if it has one.
+        """
+
+    def misfits(self, facts: Facts) -> Iterator[str]:
+        """Why a source has no room on or under its target. Unlike an objection, this refuses only a new statement."""
+        return iter(())
 
     def objections(self, facts: Facts) -> Iterator[str]:
         """Why this relation makes no sense for these things, wherever they stand."""

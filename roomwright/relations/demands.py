@@ -1,12 +1,16 @@
 """What relations are made of, and what they may ask about the scene."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from roomwright.relations.measures import UNBOUNDED, Measure
+import numpy as np
+
+from roomwright.geometry.surfaces import OPEN_SKY, Rectangle, Surface
+from roomwright.relations.measures import TOLERANCE, UNBOUNDED, Batch, Measure, Terms
 
 Role = Literal["object", "unit", "wall", "door", "window", "obstacle", "zone", "point"]
+Access = Literal["none", "walk", "sidle", "slide"]  # one slides onto a seat without arms from its end
 Range = tuple[float, float]
 
 ROOM = "#room"
@@ -16,6 +20,7 @@ AT_MOST_ZERO: Range = (-UNBOUNDED, 0.0)
 SIDES = {"left": -1 + 0j, "right": 1 + 0j, "front": 1j, "back": -1j}
 FLAT_HEIGHT = 0.035
 BODY_HEIGHT = 1.2  # what hangs above this leaves the floor under it usable
+HEADROOM = 1.9  # and what hangs above this can be walked under
 
 
 class Row(NamedTuple):
@@ -33,8 +38,19 @@ class Row(NamedTuple):
     is_number: bool = False
 
 
+def batch_of(rows: Sequence[Row], trailing_axes: int = 0) -> Batch:
+    """Rows, sorted by measure, as numpy arrays of shape [rows] with `trailing_axes` more of length 1."""
+    numbers = [(row.own, row.other, *row.bounds, row.period, TOLERANCE if row.period == 360 else 1) for row in rows]
+    fields = np.array([row.axis for row in rows], complex), *np.array(numbers, float).reshape(-1, 6).T
+    terms = Terms(*(field.reshape(-1, *[1] * trailing_axes) for field in fields))
+    return Batch(np, np.bincount([row.measure for row in rows], minlength=len(Measure)).tolist(), terms)
+
+
 class Space(NamedTuple):
-    """Floor that stays empty: a box in `carrier`'s frame, or a strip from its centre to that of `to`."""
+    """Floor that stays empty between two `heights`: a box in `carrier`'s frame, or a strip from its centre to `to`'s.
+
+    Lengths are metres. A strip along one of the carrier's sides has that side's direction as `outward`.
+    """
 
     what: str
     carrier: str
@@ -44,8 +60,24 @@ class Space(NamedTuple):
     heights: Range = (0.0, BODY_HEIGHT)
     ignores: frozenset[str] = frozenset()
     to: str | None = None
+    trim: float = 0  # left off each end of a strip to `to`
     may_cross_walls: bool = False
+    only_building: bool = False  # it meets walls and low ceilings, and another space stands for it otherwise
     bars_rugs: bool = False
+    bars_obstacles: bool = False  # even where its carrier is fixed, so that nothing could be done about them
+    outward: complex = 0
+    access: Access = "none"  # how a route must come into it
+    waived: tuple[tuple[str, float], ...] = ()  # objects that relations force into it, and the depth that each leaves
+
+    @property
+    def depth(self) -> float:
+        """Of a strip, away from its carrier; otherwise 0."""
+        return abs((self.size * self.outward.conjugate()).real)
+
+    @property
+    def length(self) -> float:
+        """Of a strip, along its carrier."""
+        return abs((self.size * self.outward.conjugate()).imag)
 
 
 Option = Sequence[Row | Space]
@@ -57,6 +89,21 @@ class Demand(NamedTuple):
     source: str
     options: Sequence[Option]
     taste: bool = False
+
+
+class Area(NamedTuple):
+    """Where an object may be on one of its support's surfaces, in the support's frame, and the turn at which it fits.
+
+    With no rectangles, that is anywhere in the support's footprint.
+    """
+
+    surface: Surface
+    whole_within: Rectangle | None = None
+    centre_within: Rectangle | None = None
+    angle: float = 0
+
+    def turned(self, size: complex) -> complex:
+        return complex(size.imag, size.real) if self.angle else size
 
 
 @dataclass(slots=True)
@@ -73,6 +120,11 @@ class Fact:
     outline: Sequence[complex] = ()
     anchor: str | None = None
     one_sided: bool = False  # sat at from its front only, as a desk is
+    elbow_room: float = 0  # kept free at each side, as at a toilet
+    surfaces: Sequence[Surface] = ()  # only of things that have something on or under them
+    loads: dict[Surface, dict[str, complex]] = field(default_factory=dict)  # the size of each object on each surface
+    rests: dict[str, list[Area]] = field(default_factory=dict)  # by support, where it may be; its own area first
+    ceiling: float = OPEN_SKY  # the height of the shelf or table top over it
 
     @property
     def top(self) -> float:

@@ -1,15 +1,18 @@
 """Relations that leave the floor: on, under, mounted and hanging."""
 
-from collections.abc import Iterator
-from typing import ClassVar, Literal, Self
+from collections.abc import Iterator, Sequence
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from roomwright.geometry.surfaces import OPEN_SKY, Rectangle, Surface
 from roomwright.relations.base import BACKINGS, Priority, Relation, Roles
 from roomwright.relations.demands import (
+    Area,
     Demand,
     Facts,
     Option,
+    Row,
     backed_on,
     centre_at,
     contained,
@@ -18,55 +21,135 @@ from roomwright.relations.demands import (
     wall_choices,
 )
 from roomwright.relations.fields import Length, Name, Offset
+from roomwright.relations.measures import UNBOUNDED, Measure
+from roomwright.relations.resting import (
+    Wish,
+    areas_among,
+    chosen_area,
+    extent_of,
+    shelves_of,
+    spread,
+    tops_of,
+    voids_of,
+)
 
-TOP_THICKNESS = 0.03
 EYE_LEVEL = 1.5
 GAP_ABOVE = {"mounted": 0.3, "hanging": 0.75}
 
 
+def _in_rectangle(source: str, target: str, bounds: Rectangle, whole: bool) -> list[Row]:
+    """The source's footprint, or only its centre, lies in a rectangle of the target's frame."""
+    limits = zip((-1, -1j, 1, 1j), (-bounds.left, -bounds.back, bounds.right, bounds.front), strict=True)
+    return [Row("reach", Measure.OFFSET, source, target, (-UNBOUNDED, limit), axis, whole) for axis, limit in limits]
+
+
+def _in_words(surface: Surface, bounds: Rectangle) -> str:
+    x, y = (f"{bounds[axis]:.2f} to {bounds[axis + 2]:.2f}" for axis in (0, 1))
+    headroom = f", with {surface.headroom:.2f} m of headroom" * (surface.headroom < OPEN_SKY)
+    return f"{bounds.size.real:.2f} x {bounds.size.imag:.2f} m (x {x}, y {y}){headroom}"
+
+
 class Stacked(Relation):
-    """The source's footprint lies within the target's. `x` and `y` place its centre in the target's frame."""
+    """The source takes one of the target's real surfaces. `x` and `y` place its centre in the target's frame."""
 
     references: ClassVar[dict[str, Roles]] = {"target": ("object", "obstacle")}
     source_roles = ("object",)
     carries = True
     lets_overlap = True
+    uses_surfaces = True
 
     priority: Priority = "must"
     target: Name
     x: Offset | None = None
     y: Offset | None = None
 
+    def _is_rug(self, source: str, facts: Facts) -> bool:
+        return False
+
+    def _take(self, source: str, facts: Facts, areas: Sequence[Area], wish: Wish) -> Area:
+        """Choose among the areas. The solver may still move the source to another at the same height."""
+        fact, support = facts[source], facts[self.target]
+        area = chosen_area(areas, fact, support, wish)
+        fact.rests[self.target] = [area, *(a for a in areas if a is not area and a.surface.z == area.surface.z)]
+        support.loads.setdefault(area.surface, {})[source] = area.turned(fact.size)
+        return area
+
+    def _rows(self, source: str, area: Area, facts: Facts) -> list[Row]:
+        if not area.whole_within:
+            return contained(source, self.target, facts)
+        centre = _in_rectangle(source, self.target, area.centre_within, False) if area.centre_within else []
+        return [*_in_rectangle(source, self.target, area.whole_within, True), *centre]
+
     def demands(self, facts: Facts) -> Iterator[Demand]:
-        for place, source in enumerate(self.sources):
-            spread = facts[self.target].size.real * (place + 0.5 - len(self.sources) / 2) / len(self.sources)
-            is_rug = facts[source].flat and self.kind == "under"
-            rows = [] if is_rug else contained(source, self.target, facts)
-            for row, value in zip(placed_at(source, self.target, spread), (self.x, self.y), strict=True):
+        support, places = facts[self.target], dict[str, complex]()
+        for surface, sizes in support.loads.items():
+            bounds = extent_of(surface, support)
+            places |= zip(sizes, spread(list(sizes.values()), bounds) or [bounds.centre] * len(sizes), strict=True)
+        for source in self.sources:
+            areas, is_rug = facts[source].rests.get(self.target) or [Area(Surface(0))], self._is_rug(source, facts)
+            stated = []
+            for row, value in zip(placed_at(source, self.target, places.get(source, 0)), (self.x, self.y), strict=True):
                 if value is not None or is_rug:
-                    rows.append(row._replace(bounds=(value or 0, value or 0)))
+                    stated.append(row._replace(bounds=(value or 0, value or 0)))
                 else:
                     yield Demand(source, [[row]], taste=True)
-            yield Demand(source, [rows])
-            yield Demand(source, [[turned(source, self.target)]], taste=True)
+            yield Demand(source, [stated] if is_rug else [[*self._rows(source, a, facts), *stated] for a in areas])
+            yield Demand(source, [[turned(source, self.target, areas[0].angle)]], taste=True)
 
     def objections(self, facts: Facts) -> Iterator[str]:
         room = facts[self.target].size
         for source in self.sources:
             size = facts[source].size
             spare = max(min((room - turn).real, (room - turn).imag) for turn in (size, complex(size.imag, size.real)))
-            if spare < -0.01 and not (facts[source].flat and self.kind == "under"):
+            if spare < -0.01 and not self._is_rug(source, facts):
                 yield (
                     f"{source} ({size.real:g} x {size.imag:g} m) is larger than {self.target} "
                     f"({room.real:g} x {room.imag:g} m), so it cannot be {self.kind} it"
                 )
 
+    def _misfits(self, facts: Facts, surfaces: Sequence[Surface]) -> Iterator[str]:
+        support = facts[self.target]
+        largest = sorted(surfaces, key=lambda surface: -extent_of(surface, support).area)[:2]
+        has = " or ".join(dict.fromkeys(_in_words(surface, extent_of(surface, support)) for surface in largest))
+        for source in self.sources:
+            if self.target not in (fact := facts[source]).rests and not self._is_rug(source, facts):
+                size = f"{fact.size.real:g} x {fact.size.imag:g} m, {fact.height:g} m high"
+                there = " at that x and y" * (self.x is not None or self.y is not None)
+                limit = f", below {support.ceiling:.2f} m" * (support.ceiling < OPEN_SKY)
+                yield f"{source} ({size}) has no room {self.kind} {self.target}{there}. There is {has or 'none'}{limit}"
+
 
 class On(Stacked):
-    kind: Literal["on"]
+    """`shelf` counts the target's surfaces from the lowest, which is 1."""
 
-    def underside(self, source: str, facts: Facts, ceiling: float) -> float | None:
-        return 0.0 if facts[self.target].flat else facts[self.target].top
+    lifts = True
+
+    kind: Literal["on"]
+    shelf: Annotated[int, Field(ge=1)] | None = None
+
+    def _surfaces(self, facts: Facts) -> list[Surface]:
+        tops = tops_of(facts[self.target])
+        heights = shelves_of(facts[self.target])[self.shelf - 1 : self.shelf] if self.shelf else None
+        return [surface for surface in tops if heights is None or surface.z in heights]
+
+    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
+        fact, support, surfaces = facts[source], facts[self.target], self._surfaces(facts)
+        wish = Wish(self.x, self.y, None if present_z is None else present_z - support.z)
+        if not (areas := areas_among(surfaces, fact, fact.height, wish, min(ceiling, support.ceiling) - support.z)):
+            fact.z = 0.0 if support.flat else support.top
+            return
+        surface = self._take(source, facts, areas, wish).surface
+        fact.z = 0.0 if support.flat else support.z + surface.z
+        fact.ceiling = min(support.ceiling, fact.z + surface.headroom)
+
+    def objections(self, facts: Facts) -> Iterator[str]:
+        if self.shelf and self.shelf > len(heights := shelves_of(facts[self.target])):
+            numbered = ", ".join(f"{number} at {height:.2f} m" for number, height in enumerate(heights, 1))
+            yield f"{self.target} has no shelf {self.shelf}; it has {numbered or 'none'}"
+        yield from super().objections(facts)
+
+    def misfits(self, facts: Facts) -> Iterator[str]:
+        return self._misfits(facts, self._surfaces(facts))
 
 
 class Under(Stacked):
@@ -74,17 +157,23 @@ class Under(Stacked):
 
     kind: Literal["under"]
 
+    def _is_rug(self, source: str, facts: Facts) -> bool:
+        return facts[source].flat
+
+    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
+        fact, voids, wish = facts[source], voids_of(facts[self.target]), Wish(self.x, self.y)
+        if not fact.flat and (areas := areas_among(voids, fact, fact.top, wish)):
+            fact.ceiling = min(fact.ceiling, self._take(source, facts, areas, wish).surface.headroom)
+
     def objections(self, facts: Facts) -> Iterator[str]:
-        target = facts[self.target]
-        headroom = target.z or target.height - TOP_THICKNESS
         solid = [source for source in self.sources if not facts[source].flat]
-        if solid and target.role == "unit":
+        if solid and facts[self.target].role == "unit":
             yield f"only a flat thing can lie under a whole unit; name the member that {solid[0]} goes under"
-            return
-        yield from super().objections(facts)
-        for source in solid:
-            if facts[source].height > headroom:
-                yield f"{source} is {facts[source].height:g} m high, and {self.target} has {headroom:g} m under it"
+        else:
+            yield from super().objections(facts)
+
+    def misfits(self, facts: Facts) -> Iterator[str]:
+        return self._misfits(facts, voids_of(facts[self.target]))
 
 
 class Mounted(Relation):
@@ -92,6 +181,7 @@ class Mounted(Relation):
 
     references: ClassVar[dict[str, Roles]] = {"target": BACKINGS, "other": ("object", "obstacle", "door", "window")}
     source_roles = ("object",)
+    lifts = True
 
     kind: Literal["mounted"]
     priority: Priority = "must"
@@ -115,10 +205,11 @@ class Mounted(Relation):
         walls = wall_choices(self.target, facts, facts[source].size.real)
         return [[*backed_on(source, wall), *over, *near] for wall in walls]
 
-    def underside(self, source: str, facts: Facts, ceiling: float) -> float | None:
+    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
         if self.z is None and self.other:
-            return facts[self.other].top + (GAP_ABOVE[self.kind] if self.gap is None else self.gap)
-        return max(EYE_LEVEL - facts[source].height / 2, 0) if self.z is None else self.z
+            facts[source].z = facts[self.other].top + (GAP_ABOVE[self.kind] if self.gap is None else self.gap)
+        else:
+            facts[source].z = max(EYE_LEVEL - facts[source].height / 2, 0) if self.z is None else self.z
 
 
 class Hanging(Relation):
@@ -127,6 +218,7 @@ class Hanging(Relation):
     references: ClassVar[dict[str, Roles]] = {"target": ("object", "obstacle", "zone", "point")}
     source_roles = ("object",)
     carries = True
+    lifts = True
 
     kind: Literal["hanging"]
     target: Name | None = None
@@ -146,7 +238,10 @@ class Hanging(Relation):
             yield Demand(source, [placed_at(source, self.target or "", complex(self.x, self.y))])
             yield Demand(source, [[turned(source, self.target or "")]], taste=True)
 
-    def underside(self, source: str, facts: Facts, ceiling: float) -> float | None:
+    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
+        facts[source].z = self._underside(source, facts, ceiling)
+
+    def _underside(self, source: str, facts: Facts, ceiling: float) -> float:
         highest = max(ceiling - facts[source].height, 0)
         if self.z is not None or not self.target:
             return highest if self.z is None else self.z

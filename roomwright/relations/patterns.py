@@ -16,6 +16,7 @@ from roomwright.relations.demands import (
     Demand,
     Fact,
     Facts,
+    Range,
     Row,
     backed_on,
     centre_at,
@@ -134,35 +135,48 @@ class Run(Relation):
             raise ValueError("a row in free order is straight and has a plain gap; for an L, state a row for each leg")
         return self
 
+    @property
+    def first_leg(self) -> list[str]:
+        return self.sources[: min(self.bends or [len(self.sources)])]
+
+    def backed_sources(self) -> list[str]:
+        return self.first_leg if self.target else []
+
+    def _gap(self, one: str, two: str, facts: Facts) -> float:
+        """Between two neighbours, unless a range or shared number is given. A toilet keeps its elbow room."""
+        return max(self.gap, facts[one].elbow_room, facts[two].elbow_room)
+
     def marker_size(self, facts: Facts) -> complex | None:
         if self.order == "fixed":
             return None
-        return complex(sum(facts[source].size.real + self.gap for source in self.sources) - self.gap, 0)
+        extra = sum(2 * max(facts[source].elbow_room - self.gap, 0) for source in self.sources)
+        return complex(sum(facts[source].size.real + self.gap for source in self.sources) - self.gap + extra, 0)
 
     def demands(self, facts: Facts) -> Iterator[Demand]:
         head = self.sources[0] if self.order == "fixed" else self.marker
         if self.target:
-            first_leg = self.sources[: min(self.bends or [len(self.sources)])]
-            walls = wall_choices(self.target, facts, sum(facts[source].size.real for source in first_leg))
-            ends = [first_leg[-1]] if self.order == "fixed" else []
+            walls = wall_choices(self.target, facts, sum(facts[source].size.real for source in self.first_leg))
+            ends = [self.first_leg[-1]] if self.order == "fixed" else []
             on_wall = [[*backed_on(head, w), *(row for end in ends for row in within(end, w, 1))] for w in walls]
             yield Demand(self.sources[0], on_wall)
         if self.order == "free":
             # Packed into a frame exactly as long as the run, the pieces can leave no gap, whatever their order.
             yield from (Demand(source, [backed_on(source, head)]) for source in self.sources)
-            for one, two in combinations(self.sources, 2) if self.gap else []:
-                yield Demand(two, [[Row("gap", Measure.GAP, two, one, (self.gap, UNBOUNDED))]])
+            for one, two in combinations(self.sources, 2):
+                if gap := self._gap(one, two, facts):
+                    yield Demand(two, [[Row("gap", Measure.GAP, two, one, (gap, UNBOUNDED))]])
             return
         for count, (last, source) in enumerate(pairwise(self.sources), 1):
-            yield Demand(source, [self._joint(source, last, bent=count in (self.bends or []))])
+            bounds = self.bounds if self.ranged or self.share else (self._gap(last, source, facts),) * 2
+            yield Demand(source, [self._joint(source, last, bounds, bent=count in (self.bends or []))])
 
-    def _joint(self, source: str, last: str, bent: bool) -> list[Row]:
+    def _joint(self, source: str, last: str, gap: Range, bent: bool) -> list[Row]:
         if not bent:
             backs = Row("offset of backs", Measure.OFFSET, source, last, EXACT, -1j, 1, -1)
-            return [edge_gap(source, last, -1, self.bounds, True), backs, turned(source, last)]
+            return [edge_gap(source, last, -1, gap, True), backs, turned(source, last)]
         outer_ends = Row("offset at the bend", Measure.OFFSET, source, last, EXACT, -1, 1, -1)
         side, angle = (1j, -90) if self.mode == "inward" else (-1j, 90)
-        return [edge_gap(source, last, side, self.bounds, True), outer_ends, turned(source, last, angle)]
+        return [edge_gap(source, last, side, gap, True), outer_ends, turned(source, last, angle)]
 
     def objections(self, facts: Facts) -> Iterator[str]:
         if any(bend >= len(self.sources) for bend in self.bends or []):

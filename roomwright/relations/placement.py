@@ -21,6 +21,8 @@ from roomwright.relations.demands import (
 from roomwright.relations.fields import Coordinate, Length, Name
 from roomwright.relations.measures import Measure
 
+FLUSH = 0.05  # a smaller gap to a wall, in metres, has room for nothing
+
 
 class AgainstWall(Relation):
     references: ClassVar[dict[str, Roles]] = {"target": BACKINGS}
@@ -29,6 +31,9 @@ class AgainstWall(Relation):
     kind: Literal["against_wall"]
     target: Name
     gap: Length = 0
+
+    def backed_sources(self) -> list[str]:
+        return self.sources if self.bounds[1] < FLUSH else []
 
     def options(self, source: str, facts: Facts) -> list[Option]:
         walls = wall_choices(self.target, facts, facts[source].size.real)
@@ -49,6 +54,9 @@ class Corner(Relation):
     target: Name
     other: Name = ANY_WALL
     gap: Length = 0
+
+    def backed_sources(self) -> list[str]:
+        return self.sources if self.bounds[1] < FLUSH else []
 
     def corners(self, facts: Facts) -> list[tuple[str, str]]:
         backs, others = wall_choices(self.target, facts), wall_choices(self.other, facts, most=len(facts))

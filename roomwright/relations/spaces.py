@@ -6,11 +6,12 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from roomwright.relations.base import ANYTHING, THINGS, Relation, Roles
-from roomwright.relations.demands import SIDES, Demand, Fact, Facts, Option, Row, Space, contained
+from roomwright.relations.demands import HEADROOM, SIDES, Demand, Fact, Facts, Option, Row, Space, contained
 from roomwright.relations.fields import Degrees, Extent, Length, Name, Offset
 from roomwright.relations.measures import Measure
 
 SIGHT_WIDTH = 0.1
+SIGHT_TRIM = 0.15  # a line of sight stops short, so that it can end at a wall
 SEATED_SIGHT = 0.7
 
 
@@ -20,7 +21,7 @@ def strip_beside(name: str, fact: Fact, side: str, depth: float, width: float | 
     along, across = (fact.size.real, fact.size.imag) if outward.imag else (fact.size.imag, fact.size.real)
     size = complex(width or along, depth) if outward.imag else complex(depth, width or along)
     centre = outward * (across + depth) / 2 + slide * (1 if outward.imag else 1j)
-    return Space(f"space at its {side}", name, size, centre)
+    return Space(f"space at its {side}", name, size, centre, outward=outward)
 
 
 class KeepClear(Relation):
@@ -55,14 +56,19 @@ class KeepClear(Relation):
     def marker_size(self, facts: Facts) -> complex | None:
         return None if self.sources else (self.diameter or 0) * (1 + 1j)
 
+    @property
+    def route_width(self) -> float | None:
+        return None if self.sources else self.width
+
     def _spaces(self, name: str, fact: Fact) -> list[Space]:
         if self.diameter:
-            return [Space("circle", name, self.diameter * (1 + 1j), radius=self.diameter / 2)]
+            circle = Space("circle", name, self.diameter * (1 + 1j), radius=self.diameter / 2, bars_obstacles=True)
+            return [circle if self.sources else circle._replace(access="walk")]
         if not self.depth:
             return [Space("area", name, fact.size, radius=fact.round * fact.size.real / 2, may_cross_walls=True)]
         if fact.round and len(set(self.sides or [])) == len(SIDES) and self.mode == "all":
             size = fact.size + self.depth * (2 + 2j)
-            return [Space("space round it", name, size, radius=min(size.real, size.imag) / 2)]
+            return [Space("space round it", name, size, radius=min(size.real, size.imag) / 2, bars_obstacles=True)]
         return [strip_beside(name, fact, side, self.depth, self.width, self.offset) for side in self.sides or ["front"]]
 
     def demands(self, facts: Facts) -> Iterator[Demand]:
@@ -96,9 +102,20 @@ class Path(Relation):
     width: Extent = 0.9
     mode: Literal["winding", "straight"] = "winding"
 
+    @property
+    def route_width(self) -> float | None:
+        return self.width
+
+    def winding_routes(self) -> list[tuple[str, str]]:
+        return [(source, self.target) for source in self.sources if self.mode == "winding"]
+
     def demands(self, facts: Facts) -> Iterator[Demand]:
         for source in self.sources if self.mode == "straight" else []:
-            yield Demand(source, [[Space("aisle", source, self.width, to=self.target, may_cross_walls=True)]])
+            aisle = Space("aisle", source, self.width, heights=(0, HEADROOM), to=self.target, may_cross_walls=True)
+            # An aisle that leaves a wall at an angle cuts into it, so near its ends only its middle must be indoors.
+            indoors = aisle._replace(may_cross_walls=False, only_building=True)
+            middle = indoors._replace(size=min(SIGHT_WIDTH, self.width), trim=SIGHT_TRIM)
+            yield Demand(source, [[aisle, middle, indoors._replace(trim=self.width)]])
 
 
 class Sees(Relation):
@@ -114,7 +131,7 @@ class Sees(Relation):
 
     def options(self, source: str, facts: Facts) -> list[Option]:
         heights = (self.z, self.z + 0.8)
-        line = Space("line of sight", source, SIGHT_WIDTH, heights=heights, to=self.target)
+        line = Space("line of sight", source, SIGHT_WIDTH, heights=heights, to=self.target, trim=SIGHT_TRIM)
         return [
             [Row("turn away from it", Measure.AIM, source, self.target, (-self.angle, self.angle), period=360), line]
         ]

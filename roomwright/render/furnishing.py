@@ -6,10 +6,11 @@ from functools import cache
 import numpy as np
 import shapely
 
+from roomwright.catalog.categories import category_of
 from roomwright.formats.symbols import Tone, family_of, footprint, symbol
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import xy
-from roomwright.layout.facts import category_of, use_of
+from roomwright.layout.facts import use_of
 from roomwright.relations.demands import BODY_HEIGHT
 from roomwright.render.drawing import AMBER, GREY, INK, PAPER, RED, VIOLET, Shape, Style, View, mixed
 from roomwright.render.subject import Placed, Subject

@@ -13,7 +13,8 @@ from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.facts import use_of
 from roomwright.layout.room import SNAP
-from roomwright.layout.routes import HEADROOM, Route
+from roomwright.layout.routes import Route
+from roomwright.relations.demands import HEADROOM
 from roomwright.render import furnishing, shell
 from roomwright.render.dimensions import grid_dimensions, offset_dimensions, reading_angle, wall_dimensions
 from roomwright.render.drawing import (
@@ -178,7 +179,9 @@ class Plan:
         for number in asked if len(asked) <= MOST_SIZED else []:
             record, shape = program.colliders.records[number], subject.verdict.shapes[number]
             width = subject.length(record.size.real)
-            words = {"circle": f"\u00d8 {width}", "aisle": f"{width} aisle"}.get(record.what)
+            words = {"circle": f"\u00d8 {width}", "aisle": f"{width} aisle"}.get(
+                record.space.what if record.space else ""
+            )
             if shape.area:
                 text = Text(words or subject.size(record.size.real, record.size.imag), 0, 7, BLUE)
                 ring = self.view.at(points_of(shapely.get_coordinates(shape)))

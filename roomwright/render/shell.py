@@ -11,8 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from roomwright.formats.symbols import arc, circle
 from roomwright.geometry.polygons import rectangle, xy
 from roomwright.layout.room import hinge_of, low_ceilings
-from roomwright.layout.routes import HEADROOM
-from roomwright.relations.demands import Fact
+from roomwright.relations.demands import HEADROOM, Fact
 from roomwright.render.drawing import BLUE, FAINT, GREY, INK, PAPER, Shape, Style, View
 from roomwright.render.subject import Subject
 from roomwright.schemas.room import Door

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from roomwright.formats.pieces import Piece, prism
+from roomwright.catalog.shaped import prism
+from roomwright.formats.pieces import Piece
 from roomwright.formats.solids import Body
 from roomwright.formats.walls import THICKNESS
 from roomwright.geometry.boxes import Array

@@ -11,7 +11,7 @@ from roomwright.geometry.boxes import Array
 from roomwright.geometry.lengths import format_length, heading_of
 from roomwright.geometry.polygons import xy
 from roomwright.layout.facts import use_of
-from roomwright.layout.findings import clash_finding, miss_finding, route_findings
+from roomwright.layout.findings import clash_finding, door_finding, miss_finding, route_findings
 from roomwright.layout.program import Program
 from roomwright.layout.room import walls_of
 from roomwright.layout.verdict import Verdict, status_of
@@ -141,9 +141,12 @@ class Subject:
         verdict = self.verdict
         lines = [Standing(clash_finding(verdict, clash).text, RED) for clash in verdict.clashes[:most]]
         lines += [Standing(miss_finding(verdict, n).text, AMBER) for n in verdict.broken[: most - len(lines)]]
-        routes = route_findings(self.program, verdict.blocked[: min(most - len(lines), 1)])
+        routes = [door_finding(self.program, door) for door in verdict.narrow_doors[: most - len(lines)]]
+        routes += route_findings(self.program, verdict.blocked[: min(most - len(lines) - len(routes), 1)])
         lines += [Standing(finding.text, AMBER) for finding in routes]
-        rest = len(verdict.clashes) + len(verdict.broken) + len(verdict.blocked) - len(lines)
+        rest = (
+            len(verdict.clashes) + len(verdict.broken) + len(verdict.blocked) + len(verdict.narrow_doors) - len(lines)
+        )
         return lines + [Standing(f"and {rest} more", GREY)] * bool(rest)
 
     @property

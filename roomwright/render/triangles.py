@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from shapely import LinearRing, Polygon
 
-from roomwright.formats.pieces import Model, Piece, fused, prism
+from roomwright.catalog.shaped import prism
+from roomwright.formats.pieces import Model, Piece, fused
 from roomwright.formats.solids import Body
 from roomwright.formats.symbols import footprint
 from roomwright.geometry.boxes import Array

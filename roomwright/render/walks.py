@@ -83,12 +83,12 @@ def walks(routes: Sequence[Route]) -> Iterator[tuple[float, LineString]]:
     """Centre lines for the open routes, each with the width that is clear along it."""
     groups: dict[tuple[str, float, Polygon], list[Route]] = defaultdict(list)
     for route in (route for route in routes if route.open):
-        groups[route.start, route.width, route.floor.joining(*route.stops, route.width)[0]].append(route)
+        groups[route.start, route.width, route.lane].append(route)
     for (_, width, lane), members in groups.items():
-        entry = members[0].stops[0]
-        start = _nearest(lane, entry.shape if entry else None)
+        entry = members[0].ends[0]
+        start = _nearest(lane, entry.goal(width) if entry else None)
         ends: list[complex] = []
-        for end in sorted((_nearest(lane, r.stops[1].shape) for r in members), key=lambda end: abs(end - start)):
+        for end in sorted((_nearest(lane, r.ends[1].goal(width)) for r in members), key=lambda end: abs(end - start)):
             if len(members) <= MOST_ENDS or min((abs(end - other) for other in ends), default=APART) >= APART:
                 ends.append(end)
         for line in _tree(lane, start, ends):

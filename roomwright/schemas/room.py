@@ -75,6 +75,11 @@ class Overrides(Record):
     board: Length | None = None
     play: Length | None = None
     cue: Length | None = None
+    sidling: Length | None = None
+    doorway: Length | None = None
+    latch: Length | None = None
+    toilet_side: Length | None = None
+    transfer: Length | None = None
 
 
 class Room(Record):

@@ -1,15 +1,17 @@
 """A scene: everything that one revision stores."""
 
 import hashlib
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
+from roomwright.geometry.surfaces import Surface
 from roomwright.relations.fields import Coordinate, Degrees, Id, Length, Name, Offset, Record, Size, Text
 from roomwright.relations.kinds import AnyRelation
 from roomwright.schemas.room import Outline, Room
 
 FORMAT_VERSION = 1
+RULES = 2  # raised whenever a layout that was `solved` may no longer be, so that stored ones are judged again
 MOST_OBJECTS, MOST_RELATIONS = 5_000, 20_000
 
 Shape = Literal["box", "round", "l_left", "l_right"]
@@ -26,7 +28,10 @@ class Pose(Record):
 
 
 class Item(Record):
-    """An object. `outline` is a footprint other than its shape's, in its own frame; `mesh` is a file in the store."""
+    """An object. `outline` is a footprint other than its shape's, in its own frame; `mesh` is a file in the store.
+
+    `surfaces` are where things rest on and under it, if those are not its category's.
+    """
 
     id: Id
     category: Name
@@ -40,6 +45,7 @@ class Item(Record):
     pinned: bool = False
     left_out: bool = False
     pose: Pose | None = None
+    surfaces: Annotated[list[Surface], Field(max_length=500)] | None = None
 
 
 class Unit(Record):
@@ -69,6 +75,7 @@ class Solve(Record):
     digest: str
     reply: dict[str, Any]
     variants: list[Layout] = Field(default_factory=list)
+    rules: int = 1
 
 
 class Scene(Record):
@@ -92,6 +99,11 @@ class Scene(Record):
     def status(self) -> Status | Literal["unsolved"]:
         """The last solve's verdict, for as long as nothing has changed since."""
         return self.solve.status if self.solve and self.solve.digest == self.digest() else "unsolved"
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether `status` is a verdict on this very layout, by today's rules."""
+        return self.solve is not None and self.solve.rules == RULES and self.status != "unsolved"
 
     @property
     def variants(self) -> list[Layout]:

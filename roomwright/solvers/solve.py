@@ -1,5 +1,6 @@
 """The solver's front door: optional objects, variants, and the device that it all runs on."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -8,8 +9,7 @@ import torch
 from scipy.spatial import KDTree
 
 from roomwright.errors import Refusal
-from roomwright.layout.facts import Family
-from roomwright.layout.moves import train_of
+from roomwright.layout.moves import trains_of
 from roomwright.layout.program import Program
 from roomwright.layout.verdict import Verdict
 from roomwright.schemas.scene import Scene
@@ -52,11 +52,18 @@ def placed_as(scene: Scene, verdict: Verdict) -> Scene:
     return scene.arranged(verdict.program.poses(verdict.boxes))
 
 
+def needed_optionals(scene: Scene) -> dict[str, str]:
+    """Optional objects that must stay, each with a required one that stands on it, sits at it or is in its unit."""
+    required = {item.id for item in scene.objects if not item.optional or item.pinned}
+    trains = trains_of(scene, [item.id for item in scene.objects if item.id not in required])
+    return {name: min(train & required) for name, train in trains.items() if train & required}
+
+
 def _extras(scene: Scene) -> list[list[str]]:
-    """Each optional object, with the unit that it anchors and all that stands or sits at it."""
-    family, extras, taken = Family(scene), [], set[str]()
-    optional = [item.id for item in scene.objects if item.optional and not item.pinned]
-    trains = {name: sorted(train_of(scene, name) - family.units.keys()) for name in optional}
+    """Each object that may be left out, with the unit that it anchors and all that stands or sits at it."""
+    extras, taken, needed = [], set[str](), needed_optionals(scene)
+    optional = [item.id for item in scene.objects if item.optional and not item.pinned and item.id not in needed]
+    trains = {name: sorted(train.intersection(optional)) for name, train in trains_of(scene, optional).items()}
     for name in sorted(optional, key=lambda name: -len(trains[name])):
         if name not in taken:
             extras.append([name, *(other for other in trains[name] if other != name and other not in taken)])
@@ -64,27 +71,57 @@ def _extras(scene: Scene) -> list[list[str]]:
     return sorted(extras, key=lambda extra: optional.index(extra[0]))
 
 
+def _faults(verdict: Verdict) -> list[set[str]]:
+    """For each fault, the things that have a part in it. Blocked routes count once nothing else is wrong."""
+    program, records = verdict.program, verdict.program.colliders.records
+    cuts = [cut for cut in verdict.intrusions if records[cut.first].demand in verdict.broken]
+    faults = [{records[clash.first].owner, records[clash.second].owner} for clash in (*verdict.clashes, *cuts)]
+    cut_demands = {records[cut.first].demand for cut in cuts}
+    missed = (program.wants[demand].source for demand in verdict.broken if demand not in cut_demands)
+    faults += [set(program.family.objects_in(source)) for source in missed]
+    if faults or not verdict.blocked:
+        return faults
+    return [set(verdict.blocked[0].pinch.between) | {verdict.blocked[0].end}]
+
+
+def _pruned(scene: Scene, verdict: Verdict, extras: list[list[str]]) -> Verdict:
+    """The same layout less the optional things at fault, moving nothing: what there is to show when time is up.
+
+    Each round takes a greedy hitting set of the faults.
+    """
+    scene, extra_of = placed_as(scene, verdict), {name: n for n, extra in enumerate(extras) for name in extra}
+    gone = {item.id for item in scene.objects if item.left_out}
+    while faults := [hit for fault in _faults(verdict) if (hit := {extra_of[n] for n in fault if n in extra_of})]:
+        while faults:
+            worst = Counter(number for fault in faults for number in sorted(fault, reverse=True)).most_common(1)[0][0]
+            gone.update(extras[worst])
+            faults = [fault for fault in faults if worst not in fault]
+        verdict = Verdict(Program(leaving_out(scene, gone)))
+    return verdict
+
+
 def _as_many_as_fit(scene: Scene, effort: Effort) -> Verdict:
     extras = _extras(scene)
-    everything = arrange(leaving_out(scene, set()) if extras else scene, effort.scaled(0.4 if extras else 1))
+    everything = arrange(leaving_out(scene, set()), effort.scaled(0.4 if extras else 1))
     if not extras or everything.status == "solved":
         return everything
     optional, items = {name for extra in extras for name in extra}, {item.id: item for item in scene.objects}
     best = arrange(leaving_out(scene, optional), effort.scaled(0.7))
     if everything.cost < best.cost + WORTH_KEEPING:
         return everything
-    bar = best.cost + WORTH_KEEPING
+    bar, attempts = best.cost + WORTH_KEEPING, [everything]
 
     def fit(chosen: list[list[str]]) -> bool:
         nonlocal best
         if effort.expired:
             return False
         tried = arrange(leaving_out(placed_as(scene, best), optional.difference(*chosen)), effort.scaled(0.3))
-        best = tried if tried.cost < bar else best
+        best, attempts[1:] = tried if tried.cost < bar else best, [tried]
         return tried.cost < bar
 
     largest_holding(extras, fit, lambda extra: (items[extra[0]].category, *items[extra[0]].size, len(extra)))
-    return best
+    salvaged = (_pruned(scene, attempt, extras) for attempt in attempts if effort.expired)
+    return max([best, *(v for v in salvaged if v.cost - v.distaste < bar)], key=lambda v: len(v.program.objects))
 
 
 def difference(one: Verdict, two: Verdict) -> float:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from roomwright.layout.facts import category_of
+from roomwright.catalog.categories import category_of
 from roomwright.relations.measures import UNBOUNDED, Measure
 from roomwright.solvers.newton import Firmness, Springs, contact_springs, relax, stepped
 from roomwright.solvers.search import FINISH, GRIP

@@ -1,6 +1,6 @@
 """The tool that changes what is already in a scene."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -11,6 +11,7 @@ from roomwright.layout.names import Names
 from roomwright.relations.base import MOVABLE, Priority, Relation
 from roomwright.relations.fields import Coordinate, Degrees, Id, Length, Name, Offset, Record, Size, Text
 from roomwright.schemas.scene import Item, Scene, Shape
+from roomwright.tools.copies import counterparts
 from roomwright.tools.editing import commit, copies_of, newly_broken, removing, reply
 from roomwright.tools.registry import Reply, explain, tool
 from roomwright.tools.workspace import Workspace
@@ -52,6 +53,7 @@ class RelationChange(Record):
     diameter: Offset | None = None
     tuck: Offset | None = None
     columns: int | None = None
+    shelf: int | None = None
     x: Coordinate | None = None
     y: Coordinate | None = None
     z: Offset | None = None
@@ -62,6 +64,8 @@ class RelationChange(Record):
 def _revised(item: Item, changes: dict[str, object], size: list[float] | None) -> Item:
     if changes.get("pinned") and not item.pose:
         raise Refusal(f"{item.id} has no place to be pinned at. Give x and y too, or run optimize_layout first.")
+    if any(changes.get(field, getattr(item, field)) != getattr(item, field) for field in ("size", "shape", "category")):
+        changes = changes | {"surfaces": None}
     if "shape" in changes:
         changes = changes | {"outline": None}
     elif size and item.outline:
@@ -87,6 +91,23 @@ def _with_object_changes(scene: Scene, changes: list[ObjectChange]) -> Scene:
     return scene
 
 
+def _changed(relation: Relation, fields: dict[str, Any]) -> Relation:
+    kept = relation.model_dump(exclude={"min", "max"} if relation.number_field in fields else None)
+    return type(relation).model_validate(kept | fields)
+
+
+def _for_copy(fields: dict[str, Any], new: Relation, twins: dict[str, str | None], copy: Relation) -> dict[str, Any]:
+    """The same change, naming the copy's own members."""
+
+    def twin(name: str) -> str:
+        if not (found := twins.get(name, name)):
+            raise Refusal(f"{new.id}: its copy {copy.id} is in a unit with other members. Make them alike first.")
+        return found
+
+    named = {field: twin(name) for field, name in new.named.items() if field in fields}
+    return fields | named | ({"sources": [twin(name) for name in new.sources]} if "sources" in fields else {})
+
+
 def _with_relation_changes(scene: Scene, changes: list[RelationChange]) -> Scene:
     names, relations = Names(scene), dict[str | None, Relation]({relation.id: relation for relation in scene.relations})
     for place, change in enumerate(changes):
@@ -95,12 +116,10 @@ def _with_relation_changes(scene: Scene, changes: list[RelationChange]) -> Scene
             continue
         fields = change.model_dump(exclude_none=True, exclude={"id"})
         try:
-            for name in [
-                old.id,
-                *([] if fields.keys() & {"sources", *old.references} else copies_of(scene, [str(old.id)])),
-            ]:
-                kept = relations[name].model_dump(exclude={"min", "max"} if old.number_field in fields else None)
-                relations[name] = names.relation(where, type(old).model_validate(kept | fields))
+            relations[old.id] = new = names.relation(where, _changed(old, fields))
+            for copy in [relations[name] for name in copies_of(scene, [str(old.id)]) if not names.faults]:
+                twins = counterparts(scene, old, copy) if fields.keys() & {"sources", *old.references} else {}
+                relations[copy.id] = names.relation(where, _changed(copy, _for_copy(fields, new, twins, copy)))
         except ValidationError as error:
             names.faults += [f"{where} ({old.kind}): {line}" for line in explain(error)]
     refuse_if(names.faults)
@@ -131,7 +150,7 @@ def edit_scene(
 
     def edit(current: Scene) -> Scene:
         current = _with_relation_changes(_with_object_changes(current, objects or []), relations or [])
-        return removing(current, remove or [], dropped)
+        return removing(current, remove or [], [*MOVABLE, "relation"], dropped)
 
     before, (after, revision) = commit(workspace, scene, "edit_scene", edit)
     return reply(difference(before, after), revision=revision, also_removed=dropped, broke=newly_broken(before, after))

@@ -36,10 +36,23 @@ def _spares(scene: Scene, members: list[Item], copies: int) -> dict[str, Iterato
 def _renamed(relation: Relation, names: dict[str, str], suffix: str) -> Relation:
     changes: dict[str, object] = {field: names[thing] for field, thing in relation.named.items()}
     copy = f"{relation.id}{COPY}{suffix}"
-    changes |= {"id": copy if ID.fullmatch(copy) else None, "sources": [names[name] for name in relation.sources]}
+    refuse_if([f"copies: the id {copy} would be over 64 characters. Shorten {relation.id}."] * (not ID.fullmatch(copy)))
+    changes |= {"id": copy, "sources": [names[name] for name in relation.sources]}
     if allowed := getattr(relation, "allow", None):
         changes["allow"] = [names.get(thing, thing) for thing in allowed]
     return relation.model_copy(update=changes)
+
+
+def counterparts(scene: Scene, original: Relation, copy: Relation) -> dict[str, str | None]:
+    """For each thing in the unit that has `original`, the same thing in the unit that has its `copy`, if known."""
+    family, found = Family(scene), dict[str, str | None]()
+    chains = (family.ancestors(relation.sources[0]) for relation in (original, copy))
+    for one, two in reversed([pair for pair in zip(*chains, strict=False) if pair[0] != pair[1]]):
+        own, others = family.inside(one), family.inside(two)
+        found |= {one: two} | dict(zip(own, others, strict=True) if len(own) == len(others) else dict.fromkeys(own))
+    pairs = [(name, copy.named[field]) for field, name in original.named.items() if field in copy.named]
+    pairs += zip(original.sources, copy.sources, strict=True) if len(original.sources) == len(copy.sources) else []
+    return found | {name: other for name, other in pairs if name in found}
 
 
 def copied(scene: Scene, unit: str, name: str, copies: int) -> tuple[Scene, list[Relation]]:

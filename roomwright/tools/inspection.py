@@ -9,7 +9,7 @@ from shapely import MultiPolygon, Polygon
 
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.geometry.lengths import compass
-from roomwright.layout.findings import findings_of, length
+from roomwright.layout.findings import door_finding, findings_of, length
 from roomwright.layout.measuring import clear_around, room_for, shape_of
 from roomwright.layout.names import Names
 from roomwright.layout.program import Program
@@ -17,6 +17,7 @@ from roomwright.layout.routes import Floor
 from roomwright.layout.verdict import Verdict, status_of
 from roomwright.relations.base import ANYTHING
 from roomwright.relations.fields import Id, Name
+from roomwright.relations.measures import TOLERANCE
 from roomwright.schemas.room import FEATURES
 from roomwright.schemas.scene import Scene
 from roomwright.tools.editing import count, reply
@@ -119,20 +120,25 @@ def _free_space(verdict: Verdict) -> Iterator[str]:
         if route.relation or route.end not in program.objects:
             state = f"{length(program, route.widest())} at its narrowest in the room" if route.open else "blocked"
             yield f"route from {route.start} to {route.end}: {state}, {length(program, route.width)} required"
+    yield from (door_finding(program, door).text for door in verdict.narrow_doors)
     yield f"{sum(route.open for route in verdict.routes)} of {len(verdict.routes)} routes are open"
-    yield from dict.fromkeys(_clear_spaces(verdict))
+    yield from _clear_spaces(verdict)
 
 
 def _clear_spaces(verdict: Verdict) -> Iterator[str]:
     program, colliders = verdict.program, verdict.program.colliders
-    cut = {clash.first for clash in verdict.intrusions}
+    cut = {colliders.records[clash.first].space for clash in verdict.intrusions}
     for number, want in verdict.clear_spaces():
         record = colliders.records[number]
-        size = " x ".join(dict.fromkeys(length(program, side) for side in (record.size.real, record.size.imag) if side))
-        state = f"short by {length(program, verdict.errors[record.demand])}" if number in cut else "clear"
-        if len(program.objects) <= MOST_TAPED and (most := room_for(verdict, number)) is not None:
-            state += f": {length(program, most)} measured"
-        what = record.what if record.what == "line of sight" else f"{size} {record.what}"
+        space = record.space
+        assert space
+        size = " x ".join(dict.fromkeys(length(program, side) for side in (space.size.real, space.size.imag) if side))
+        state = "cut into" if record.demand in verdict.broken and (space in cut or space.to) else "clear"
+        state += "".join(f", but for {name} at {length(program, depth)}, as stated" for name, depth in space.waived[:3])
+        if len(program.objects) <= MOST_TAPED and (most := room_for(verdict, number)):
+            state += f": {length(program, most[0])} measured, to {most[1]}"
+            state += ", which is allowed there" * (most[1] in space.ignores and most[0] < space.depth - TOLERANCE)
+        what = space.what if space.what == "line of sight" else f"{size} {space.what}"
         if want.relation and want.relation.kind in ("path", "sees"):
             what += f" to {want.relation.named['target']}"
         yield f"{record.owner.lstrip('#')}: {what} required, {state}"
@@ -174,7 +180,7 @@ def inspect_scene(
         "measure": lambda: _measurements(verdict, wanted),
         "free_space": lambda: _free_space(verdict),
     }
-    lines, where = paged(list(listings[show]()), page)
+    lines, where = paged(list(dict.fromkeys(listings[show]())), page)
     sizes = [count(len(getattr(current, group)), group[:-1]) for group in ("objects", "units", "relations")]
     status = status_of(current, verdict)
     return {"summary": f"{current.name} is {status}, with {', '.join(sizes)}.{where}", "status": status, show: lines}

@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 from shapely import Polygon
 
-from roomwright.catalog.categories import search_categories
+from roomwright.catalog.categories import category_of, search_categories
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.formats.units import Unit
-from roomwright.layout.facts import category_of, facts_of
+from roomwright.layout.facts import facts_of
 from roomwright.layout.integrity import check_limits
 from roomwright.relations.fields import ID, Id, Length, Name, Record, Size, Text
 from roomwright.schemas.scene import MOST_OBJECTS, Item, Scene, Shape
@@ -18,7 +18,7 @@ from roomwright.tools.editing import commit, count, reply
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
 
-STATE = {"id", "pose", "pinned", "left_out"}  # not part of what an object is
+STATE = {"id", "pose", "pinned", "left_out", "surfaces"}  # not part of what an object is
 SUPPORTS = {"surface": "on", "wall": "mounted", "ceiling": "hanging"}
 MOST_ASSUMED = 15
 MOST_MESH_BYTES = 100_000_000

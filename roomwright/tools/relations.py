@@ -9,7 +9,7 @@ from pydantic import Field
 
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.layout.contradictions import contradictions
-from roomwright.layout.integrity import check_names, check_units, checked_scene
+from roomwright.layout.integrity import check_names, check_units
 from roomwright.layout.names import Names
 from roomwright.layout.program import Program
 from roomwright.relations.base import MOVABLE, Relation
@@ -17,7 +17,7 @@ from roomwright.relations.fields import ID, Id, Name
 from roomwright.relations.kinds import AnyRelation
 from roomwright.schemas.scene import MOST_OBJECTS, MOST_RELATIONS, Scene, Unit
 from roomwright.tools.copies import copied
-from roomwright.tools.editing import commit, count, reply
+from roomwright.tools.editing import checked_edit, commit, count, reply
 from roomwright.tools.imagining import local_map
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
@@ -58,13 +58,13 @@ def _id_range(ids: list[str]) -> str:
 
 @tool()
 def add_relation(workspace: Workspace, *, scene: Id, relations: Annotated[Relations, Field(min_length=1)]) -> Reply:
-    """Say where things go: kind, source (or sources, or a wildcard like chair_*), usually target. Sides are the TARGET's own: a desk's left is its sitter's right. Walls and openings face into the room. gap, offset default 0; offset is towards the right or front.
+    """Say where things go: kind, source (or sources; wildcards like chair_*), usually target. Sides are the TARGET's own: a desk's left is its sitter's right. Walls and openings face into the room. gap, offset default 0; offset is towards the right or front.
     against_wall(gap): back to it, anywhere along. corner(other: 2nd wall). A wall may be "any".
     at(x, y): the centre. inside(a zone; mode center).
     left_of, right_of, beside (either), in_front_of, behind (gap, align back|front|left|right|center|any, offset): set no yaw.
     facing(mode square: to its nearest side|center: at it). angle(angle: anticlockwise from the target's yaw; mode either: + or -). sees(angle 35, z 0.7): in view, nothing above z between.
     distance(distance): centres, or centre to a wall. gap(gap): edges; target may be a wildcard. around(distance, sweep, angle). between(other). aligned(mode ahead|abreast): on its centre line; centres on a wall.
-    on, under (x, y from its centre: +x its right, +y its front). mounted(target wall; z underside, or other + gap: centred above it). hanging(z or gap).
+    on (a top, seat or shelf; shelf 1 is lowest), under (x, y from its centre: its right, its front). mounted(target wall; z underside, or other + gap: centred over it). hanging(z or gap).
     seats(sides, tuck): chairs tucked round a table, or at a desk's front.
     row(target wall, optional; gap; order fixed|free; bends: pieces before each turn of an L or U; mode inward|outward): side by side, from the left as you face them.
     grid(target zone, optional; gap, gap_y between anchors' edges, or pitch; columns; angle: their yaw): fills from their front left; without columns it skips blocked cells.
@@ -151,7 +151,7 @@ def create_unit(
         return with_relations(*copied(current, first, unit, copies), []) if copies > 1 else current
 
     # Imagined before it is stored, so that a cancelled call stores nothing.
-    trial = checked_scene(edit(workspace.store.load(scene).scene))
+    trial = checked_edit(workspace, workspace.store.load(scene).scene, edit)
     name = next(known.id for known in trial.units if known.id.lower() == first.lower())
     size, poses, faults = local_map(workspace, trial, name)
     before, (after, revision) = commit(workspace, scene, "create_unit", edit)

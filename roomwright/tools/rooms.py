@@ -168,7 +168,7 @@ def edit_room(
     dropped: list[str] = []
 
     def edit(current: Scene) -> Scene:
-        current = removing(current, remove or [], dropped)
+        current = removing(current, remove or [], [group.removesuffix("s") for group in FEATURES], dropped)
         fields = dict(current.room) | stated
         for group in FEATURES:
             records = {record.id.lower(): record for record in getattr(current.room, group)}

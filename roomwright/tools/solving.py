@@ -14,7 +14,7 @@ from roomwright.layout.contradictions import contradictions
 from roomwright.layout.findings import findings_of, grouped, length
 from roomwright.layout.verdict import Verdict
 from roomwright.relations.fields import Id
-from roomwright.schemas.scene import Layout, Scene, Solve
+from roomwright.schemas.scene import RULES, Layout, Scene, Solve
 from roomwright.tools.editing import count, reply
 from roomwright.tools.jobs import as_job
 from roomwright.tools.registry import Reply, tool
@@ -36,13 +36,13 @@ class Request(NamedTuple):
     explain: bool
 
 
-def _summary(verdict: Verdict, left_out: list[str]) -> str:
+def _summary(verdict: Verdict, left_out: list[str], unfinished: bool = False) -> str:
     program = verdict.program
     stated, gave = len(program.scene.relations), len({name for name, _ in verdict.gave})
     short = sum(program.wants[demand].origin == "clearance" for demand in verdict.broken)
     blocked = sum(route.relation is None for route in verdict.blocked)
     if verdict.status == "infeasible":
-        return "No valid layout was found. The best attempt is stored and marked as failing."
+        return f"No valid layout was found{' in time' * unfinished}. The best attempt is stored and marked as failing."
     parts = [f"{count(len(program.objects), 'object')} placed with no overlap"]
     if cut_off := [route.end for route in verdict.blocked if route.cut_off]:
         parts.append(f"but {listed(dict.fromkeys(cut_off), 3)} cannot be reached")
@@ -51,8 +51,14 @@ def _summary(verdict: Verdict, left_out: list[str]) -> str:
     parts += [f"{count(short, 'clearance')} short"] * bool(short) + [f"{count(blocked, 'route')} blocked"] * bool(
         blocked
     )
-    parts += ["every clearance and route is kept"] * (program.scene.room.clearances != "off" and not short + blocked)
-    return f"{verdict.status.capitalize()}: {', '.join(parts)}."
+    narrow = listed(dict.fromkeys(door.door for door in verdict.narrow_doors), 3)
+    parts += [f"{narrow} too narrow"] * bool(narrow)
+    all_kept = not (short or verdict.blocked or narrow)
+    parts += ["every clearance and route is kept"] * (program.scene.room.clearances != "off" and all_kept)
+    opening = (
+        "Unfinished, as time ran out; the best layout so far has" if unfinished else f"{verdict.status.capitalize()}:"
+    )
+    return f"{opening} {', '.join(parts)}."
 
 
 def _moves(before: Scene, after: Scene, most: int = 5) -> str:
@@ -109,7 +115,7 @@ def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
     from roomwright.solvers.conflicts import conflicts_of
     from roomwright.solvers.effort import Effort
     from roomwright.solvers.paper import solve_as_published
-    from roomwright.solvers.solve import placed_as, running_on, solve, unplaced
+    from roomwright.solvers.solve import needed_optionals, placed_as, running_on, solve, unplaced
 
     began = time.monotonic()
 
@@ -123,17 +129,18 @@ def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
         verdicts = (
             [solve_as_published(start, effort)] if request.method == "paper" else solve(start, effort, request.variants)
         )
-        verdict, arranged = verdicts[0], placed_as(scene, verdicts[0])
+        verdict, arranged, cut_short = verdicts[0], placed_as(scene, verdicts[0]), effort.expired
         explained = request.method == "fast" and (
             verdict.status == "infeasible" or (request.explain and verdict.status != "solved")
         )
         reasons = _reasons(arranged, verdict, effort) if explained else {}
         conflicts = conflicts_of(verdict) if verdict.status == "relaxed" else {}
     left_out = [item.id for item in arranged.objects if item.left_out]
+    needed = needed_optionals(scene) if verdict.status != "solved" else {}
     ranking = [f"{n}: {_against_the_best(arranged, other)}" for n, other in enumerate(verdicts[1:], 2)]
     ranking += ["No other layout that really differs was found."] * (len(verdicts) < request.variants)
     result = reply(
-        _summary(verdict, left_out),
+        _summary(verdict, left_out, cut_short and (bool(left_out) or verdict.status != "solved")),
         status=verdict.status,
         collision_percent=verdict.collision_percent,
         outside_percent=verdict.outside_percent,
@@ -141,13 +148,19 @@ def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
         gave=grouped(findings_of(verdict, conflicts), FAULT_CHARACTERS // (3 if explained else 1)),
         **reasons,
         left_out=listed(left_out, 8),
+        optional_but_kept=listed(f"{name}, for {load}" for name, load in needed.items()),
         moved=None if request.fresh else _moves(scene, arranged),
         variants=["1: This layout.", *ranking] if request.variants > 1 else None,
         time_limit_hit="The search was cut short; a larger time_limit may do better." if effort.expired else None,
     )
     layouts = [Layout(status=v.status, poses=v.program.poses(v.boxes)) for v in verdicts if request.variants > 1]
     record = Solve(
-        status=verdict.status, request=json.dumps(request), digest=arranged.digest(), reply=result, variants=layouts
+        status=verdict.status,
+        request=json.dumps(request),
+        digest=arranged.digest(),
+        reply=result,
+        variants=layouts,
+        rules=RULES,
     )
     return arranged.but(solve=record)
 
@@ -156,7 +169,7 @@ def _solve_and_store(workspace: Workspace, name: str, request: Request) -> Reply
     scene, revision = workspace.store.load(name)
     if not scene.objects:
         raise Refusal(f"scene: {scene.name} has no objects to place. Call add_objects first.")
-    if scene.solve and scene.status != "unsolved" and scene.solve.request == json.dumps(request):
+    if scene.solve and scene.is_judged and scene.solve.request == json.dumps(request):
         return scene.solve.reply | {"revision": revision}
     solved = _solved(workspace, scene, request)
     workspace.progress(0.99, "storing")

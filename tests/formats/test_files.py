@@ -8,7 +8,7 @@ import pytest
 from roomwright import tools
 from roomwright.errors import Refusal
 from roomwright.formats.table import FORMATS
-from roomwright.schemas.scene import Solve
+from roomwright.schemas.scene import RULES, Solve
 
 WRITTEN = ["json", *(name for name, entry in FORMATS.items() if entry.writer)]
 
@@ -24,7 +24,7 @@ def words_in(path):
 def test_only_a_failing_layout_is_marked(flat, workspace, export, format):
     assert b"FAILING" not in words_in(path := export(format))
     assert export(format) == path
-    solve = Solve(status="infeasible", request="", digest=flat.digest(), reply={})
+    solve = Solve(status="infeasible", request="", digest=flat.digest(), reply={}, rules=RULES)
     workspace.store.change("flat", "solve", lambda scene: scene.but(solve=solve))
     assert b"FAILING" in words_in(export(format))
     tools.edit_scene(workspace, scene="flat", objects=[{"id": "9-plant", "x": 6}])

@@ -4,9 +4,9 @@ import shapely
 import trimesh
 
 from roomwright import tools
+from roomwright.catalog.shaped import prism
 from roomwright.errors import Refusal
 from roomwright.formats.footprints import footprint, outline_of
-from roomwright.formats.pieces import prism
 from roomwright.formats.solids import model_of, room_bodies
 from roomwright.schemas.scene import Item
 

@@ -87,12 +87,14 @@ def test_what_would_fall_or_overlaps_is_fixed_and_named(flat, workspace):
     tools.add_objects(
         workspace, scene="flat", objects=[{"id": "mug", "category": "mug"}, {"id": "bin", "category": "bin"}]
     )
-    poses = [{"id": "mug", "x": 1.5, "y": 5.2}, {"id": "bin", "x": 5.3, "y": 2.3}]
+    poses = [{"id": "mug", "x": 1.9, "y": 4.4}, {"id": "bin", "x": 5.3, "y": 2.3}]
     tools.edit_scene(workspace, scene="flat", objects=poses)
     tools.add_relation(workspace, scene="flat", relations=[{"kind": "on", "source": "mug", "target": "sofa"}])
     reply = tools.export_scene(workspace, scene="flat", format="mjcf")
-    assert "Fixed, since they would not stay put: 9-plant, bin, mug." in reply["notes"]
-    assert drift(*simulated(reply["path"])) < 0.005
+    assert "Fixed, since they would not stay put: 9-plant, bin." in reply["notes"]
+    model, data = simulated(reply["path"])
+    assert is_free(model, "mug")  # it is on the seat
+    assert drift(model, data) < 0.005
 
 
 def test_the_spawn_is_free_and_the_map_agrees_with_the_scene(flat, export):

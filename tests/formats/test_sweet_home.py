@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import shapely
 
+from roomwright.catalog.categories import category_of
 from roomwright.errors import Refusal
 from roomwright.geometry.lengths import heading_of
-from roomwright.layout.facts import category_of
 
 PROGRAM = Path("/usr/share/sweethome3d/sweethome3d.jar")
 LIBRARIES = [f"/usr/share/java/{name}.jar" for name in ("j3dcore", "j3dutils", "vecmath")]

@@ -154,7 +154,7 @@ def test_a_wheelchair_can_turn_in_a_bathroom(workspace):
 def test_a_lounge_sees_its_screen_and_keeps_a_way_through(workspace):
     room = {
         "outline": [[0, 0], [4.5, 0], [4.5, 4], [7, 4], [7, 7.5], [0, 7.5]],
-        "doors": [door(4.5, 3, "hall"), door(2, 7.5, "garden", swing="sliding")],
+        "doors": [door(4.5, 3, "hall", width=0.9), door(2, 7.5, "garden", swing="sliding", width=1.2)],
     }
     objects = [("sofa", "sofa", None), ("stand", "tv_stand", None), ("tv", "tv", None), ("shelf", "bookcase", None)]
     objects += [("table", "dining_table", None), ("chair", "dining_chair", None, {"count": 6})]

@@ -15,7 +15,7 @@ from tests.support.driving import program, relation, replay, solved
 ROOM = {
     "size": [7, 6],
     "clearances": "off",
-    "doors": [{"id": "door", "center": [1, 0]}],
+    "doors": [{"id": "door", "center": [1.6, 0], "width": 0.9}],
     "zones": [{"id": "zone", "outline": [[3, 2], [6, 2], [6, 5], [3, 5]]}],
 }
 OBJECTS = [

@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from roomwright.schemas.scene import Layout, Solve
+from roomwright.schemas.scene import RULES, Layout, Solve
 from roomwright.tools import call
 
 
@@ -49,7 +49,9 @@ def solved(workspace, name, status="solved", moves=()):
     def mark(scene):
         poses = {item.id: item.pose for item in scene.objects}
         variants = [Layout(status=standing, poses=poses | moved) for standing, moved in [(status, {}), *moves]]
-        return scene.but(solve=Solve(status=status, request="", digest=scene.digest(), reply={}, variants=variants))
+        return scene.but(
+            solve=Solve(status=status, request="", digest=scene.digest(), reply={}, variants=variants, rules=RULES)
+        )
 
     workspace.store.change(name, "solve", mark)
     return name

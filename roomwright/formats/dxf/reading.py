@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
+from roomwright.catalog.categories import category_of
 from roomwright.errors import Refusal, listed, nearest
 from roomwright.formats.dxf.linework import Block, Linework, Stroke, linework_of, number_in, short
 from roomwright.formats.dxf.openings import SYMBOLS, leaf_of, openings_of
@@ -21,7 +22,6 @@ from roomwright.formats.plans.plan import Fixture, Options, Plan, Space, Thing, 
 from roomwright.formats.units import METRES, Unit, readings
 from roomwright.geometry.lengths import yaw_of
 from roomwright.geometry.polygons import bounds_in, points_of, xy
-from roomwright.layout.facts import category_of
 
 HEADER_UNITS: dict[int, Unit] = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m"}
 UNKNOWN_HEIGHT = 0.75

@@ -8,7 +8,7 @@ from shapely import Polygon, affinity
 
 from roomwright.errors import Refusal, listed
 from roomwright.formats.pieces import areas_of
-from roomwright.formats.plans.furnishing import furnished
+from roomwright.formats.plans.furnishing import furnished, with_surfaces_as_found
 from roomwright.formats.plans.naming import Ids
 from roomwright.formats.plans.plan import Fixture, Opening, Plan, Space
 from roomwright.formats.text import printable
@@ -171,4 +171,4 @@ def assembled(plan: Plan, name: str, wanted_room: str | None) -> Imported:
     ] * (len(inside) < len(plan.things))
     notes += ["Nothing is pinned: pin what is built in with edit_scene before solving."] * bool(items)
     scene = Scene.model_validate({"name": name, "room": room, "objects": items, "relations": relations})
-    return Imported(at_their_heights(checked_scene(scene)), notes)
+    return Imported(at_their_heights(checked_scene(with_surfaces_as_found(scene))), notes)

@@ -8,21 +8,23 @@ from typing import Any
 import shapely
 from shapely import Polygon
 
+from roomwright.catalog.categories import category_of
 from roomwright.errors import listed
 from roomwright.formats.footprints import floor_of
 from roomwright.formats.plans.naming import Ids
 from roomwright.formats.plans.plan import Thing
 from roomwright.formats.symbols import family_of
 from roomwright.geometry.lengths import heading_of
-from roomwright.layout.facts import category_of, use_of
+from roomwright.layout.facts import facts_of, use_of
 from roomwright.layout.integrity import check_limits
 from roomwright.layout.room import nearest_wall, walls_of
 from roomwright.relations.base import Relation
 from roomwright.relations.demands import FLAT_HEIGHT, SIDES, Fact
 from roomwright.relations.heights import Hanging, Mounted, On, Under
 from roomwright.relations.patterns import Seats
+from roomwright.relations.resting import box_surfaces
 from roomwright.schemas.room import Room
-from roomwright.schemas.scene import Item, Pose
+from roomwright.schemas.scene import Item, Pose, Scene
 
 RESTS = 0.04  # an underside this near a top is on it
 TOUCHES = 0.08
@@ -132,6 +134,16 @@ class _Contacts:
             return self._made(Mounted, [name], target=wall_name, z=fact.z)
         return self._made(Hanging, [name], z=fact.z)
 
+    def _layered(self, number: int) -> Iterator[Relation | None]:
+        """Rugs may overlap only where a relation says so."""
+        rug = self.items[number]
+        for other, _ in self._met(number):
+            if self.facts[other.id].flat and (other.size[0] * other.size[1], other.id) < (
+                rug.size[0] * rug.size[1],
+                rug.id,
+            ):
+                yield self._stacked(Under, rug.id, other.id, 0)
+
     def relations(self) -> Iterator[Relation | None]:
         seated: dict[tuple[str, str], list[tuple[float, float, str]]] = {}
         for number, item in enumerate(self.items):
@@ -140,6 +152,7 @@ class _Contacts:
                 yield self.lift(number)
                 continue
             fact.z = 0
+            yield from self._layered(number) if fact.flat else []
             tables = ((o, share) for o, share in self._met(number) if use_of(o) in ("table", "desk", "counter"))
             table, share = next(tables, (None, 0))
             if not table or fact.flat or self.facts[table.id].z > FLAT_HEIGHT:
@@ -166,6 +179,20 @@ class _Contacts:
         beyond = {side: (place / way).real - abs((half / way).real) for side, way in SIDES.items()}
         side = max(beyond, key=beyond.__getitem__)
         return side, (place / SIDES[side]).imag, chair.size.imag / 2 - beyond[side]
+
+
+def with_surfaces_as_found(scene: Scene) -> Scene:
+    """Where a file has something on or under a piece, and our model of it has no room there, the file is right."""
+    facts, unlike = facts_of(scene), set[str]()
+    heights = {item.id: item.pose.z for item in scene.objects if item.pose}
+    for relation in (relation for relation in scene.relations if relation.uses_surfaces):
+        if any(relation.misfits(facts)) or any(abs(facts[s].z - heights[s]) > RESTS for s in relation.sources):
+            unlike.add(relation.named["target"])
+    objects = [
+        item.model_copy(update={"surfaces": list(box_surfaces(item.size[2]))}) if item.id in unlike else item
+        for item in scene.objects
+    ]
+    return scene.but(objects=objects)
 
 
 def furnished(room: Room, things: Sequence[Thing], ids: Ids, notes: list[str]) -> tuple[list[Item], list[Relation]]:

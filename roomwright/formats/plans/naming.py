@@ -4,8 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from roomwright.catalog.categories import CATEGORIES
-from roomwright.layout.facts import category_of
+from roomwright.catalog.categories import CATEGORIES, category_of
 from roomwright.layout.integrity import RESERVED
 from roomwright.relations.fields import ID
 

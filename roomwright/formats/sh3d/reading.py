@@ -14,6 +14,7 @@ from defusedxml import DefusedXmlException, ElementTree
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
+from roomwright.catalog.categories import category_of
 from roomwright.errors import Refusal
 from roomwright.formats.pieces import areas_of
 from roomwright.formats.plans.assembly import tidied
@@ -23,7 +24,6 @@ from roomwright.formats.plans.plan import Fixture, Opening, Options, Plan, Space
 from roomwright.formats.sh3d import PROPERTY
 from roomwright.geometry.lengths import heading_of
 from roomwright.geometry.polygons import points_of, xy
-from roomwright.layout.facts import category_of
 
 MOST_XML_BYTES = 20_000_000
 PIECES = ("pieceOfFurniture", "doorOrWindow", "light", "shelfUnit")

@@ -9,13 +9,13 @@ import shapely
 from shapely import affinity
 from shapely.geometry.base import BaseGeometry
 
+from roomwright.catalog.categories import category_of
 from roomwright.catalog.curves import Floats
 from roomwright.errors import listed
 from roomwright.formats.footprints import floor_of
 from roomwright.formats.simulation.convex import THINNEST, Convex, convex_parts, cuboid, less, own_boxes, prism_parts
 from roomwright.formats.solids import Body, bodies_of
 from roomwright.formats.standing import Standing
-from roomwright.layout.facts import category_of
 from roomwright.relations.demands import FLAT_HEIGHT
 from roomwright.schemas.scene import Item, Scene
 
