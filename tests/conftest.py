@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+import threading
 import tomllib
 from pathlib import Path
 
@@ -54,5 +55,6 @@ class SkipWhatHasNoBuild:
         self.modules = {module for name in left_out for module in MODULES.get(name, [name])}
 
     def find_spec(self, name, path, target=None):
-        if name in self.modules:
+        # A skip would kill a server's thread. There, the tool refuses the call as it does for any missing extra.
+        if name in self.modules and threading.current_thread() is threading.main_thread():
             pytest.skip(f"{name} is not installed on this platform: see docs/install.md", allow_module_level=True)

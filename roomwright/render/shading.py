@@ -91,7 +91,7 @@ def shaded(triangles: Triangles, camera: Camera, sun_axes: Array, backdrop: tupl
     glazed = tuple(place[(near.nearness > behind.nearness) | (behind.keys == 0)] for place in pane)
     bands = []
     for colours, back, tint in zip(solid.colour, backdrop, PANE, strict=True):
-        band = np.append(colours[source], back).astype(np.float32)[triangle] * light
+        band = np.append(colours[source], np.float32(back))[triangle] * light
         band[glazed] += 2 * GLASS_OPACITY * (tint - band[glazed])
         bands.append(Image.fromarray(band).reduce(FINE).convert("L"))
     return Image.merge("RGB", bands)

@@ -84,7 +84,7 @@ def reconstruct_group(
     workspace: Workspace,
     *,
     instances: Annotated[list[GroupInstance], Field(min_length=1, max_length=MOST_INSTANCES)],
-    up: Literal["z", "y"] | None = None,
+    up: Literal["y", "z"] | None = None,
     up_vector: Three | None = None,
     units: Unit | None = None,
     scale: Annotated[float, Field(ge=1e-9, le=1e9)] | None = None,
