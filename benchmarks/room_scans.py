@@ -1,10 +1,14 @@
-"""How well and how fast import_scan finds simulated rooms.
+"""How well and how fast import_scan reads rooms.
 
-    python benchmarks/room_scans.py rooms [--count 30] [--library Scopia.sh3f]
+    python benchmarks/room_scans.py labelled FOLDER
+    python benchmarks/room_scans.py simulated [--count 60]
+    python benchmarks/room_scans.py pairs [--count 60]
     python benchmarks/room_scans.py size 5 50
 
-The furniture is the Scopia library of Debian's sweethome3d-furniture (CC BY 3.0), on which nothing in Roomwright is
-trained. Needs embreex.
+`labelled` takes NAME.ply with NAME.json, which holds `to_room` (the 4 by 4 matrix that levels the scan), `things` and
+`ignore` (boxes with `id`, `category`, `center`, `size` and `yaw` in degrees), and `groups` (the ids of copies).
+Simulated rooms are furnished mostly from the Scopia library of Debian's sweethome3d-furniture (CC BY 3.0), on which
+nothing in Roomwright is trained, and need embreex. `pairs` fits the weights by which copies are told.
 """
 
 import argparse
@@ -15,169 +19,230 @@ import sys
 import tempfile
 import time
 import zipfile
-from collections import Counter
-from functools import cache
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import shapely
-from scipy.spatial import KDTree
+from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
 
 from roomwright.errors import Refusal
-from roomwright.scans.level import Levelling
-from roomwright.scans.rooms.network import CATEGORIES
-from roomwright.scans.rooms.simulation.furnishing import furnished_room, rearranged
-from roomwright.scans.rooms.simulation.scanner import scanned
-from roomwright.scans.rooms.simulation.stock import Piece, catalogue_stock
-from roomwright.scans.rooms.voxels import evened
+from roomwright.scans.rooms.boxes import Box
+from roomwright.scans.rooms.classes import KINDS
+from roomwright.scans.rooms.grouping import Specimen, misfits, size_gaps
+from roomwright.scans.rooms.imported import imported_instances, levelling_of
 from roomwright.store.scans import Scans
-from roomwright.tools import Workspace, import_scan, job
+from roomwright.tools import Workspace, import_scan
 
 LIBRARY = Path("/usr/share/sweethome3d/furniture/Scopia.sh3f")
 MODELS = {
-    "chair": "chair chair3 chair4 silla_teca office_chair tubular_chair kids_desk_chair plastic_chair "
-    "white_kitchen_chair modern_armchair",
-    "armchair": "armchair armchair1 armchair2 armchair3 rattanArmchair",
+    "chair": "chair chair3 chair4 silla_teca tubular_chair plastic_chair white_kitchen_chair",
+    "office_chair": "office_chair kids_desk_chair",
+    "armchair": "armchair armchair1 armchair2 armchair3 rattanArmchair modern_armchair",
     "stool": "bar_chair kitchen_stool",
     "sofa": "clear_sofa simple_sofa beige_sofa_2seats beige_sofa burlap_sofa leather_sofa sofa_white_beige rattanSofa",
     "table": "black_table table4 metal_glass_table wooden_office_alder_table wooden_office_teak_table "
-    "white_kitchen_table round-table",
+    "white_kitchen_table",
+    "round_table": "round-table",
     "desk": "wooden_table_office desk_table kids_desk_table kids_wooden_desk table-on-trestles table-with-leaning-feet",
     "coffee_table": "saloon_table coffee_table living_room_table table_wood_and_iron coffee-table2 rattanTable",
-    "bed": "bed1 iron_bed children_bed captains-bed crib",
-    "nightstand": "children_table clothes-basket",
-    "cabinet": "wardrobe1 box_room office_box kids_shelves clothes_washing_machine chest-freezer changing-table",
-    "other": "living_lamp ficus vase5 maceta puff",
-    "small": "little_lamp1 little_lamp2 apple_pc tv",
+    "double_bed": "bed1 iron_bed",
+    "single_bed": "children_bed captains-bed",
+    "cabinet": "box_room office_box changing-table",
+    "wardrobe": "wardrobe1",
+    "bookcase": "kids_shelves",
 }
+KIND_OF = {category: kind for kind, members in KINDS.items() for category in members}
+KIND_OF |= {"bed": "bed", "counter": "storage", "appliance": "storage"}
+MEASURES = ("found", "boxes that are right", "kind right", "copies paired", "pairs that are right", "not asked")
 
 
-def library_stock(path):
+@dataclass
+class Truth:
+    """In level coordinates, to which `matrix` takes the file's. Things are (category, box, design)."""
+
+    matrix: np.ndarray
+    things: list
+    doubtful: list
+    unsure: list = field(default_factory=list)
+    room: object = None
+
+
+def labelled_rooms(folder):
+    for path in sorted(folder.glob("*.json")):
+        labels = json.loads(path.read_text())
+        design = {name: group[0] for group in labels["groups"] for name in group}
+
+        def box(one):
+            return Box.at(np.array([*one["center"], 0]), np.array(one["size"]), np.radians(one["yaw"]))
+
+        things = [(one["category"], box(one), design.get(one["id"], one["id"])) for one in labels["things"]]
+        unsure = [{design.get(name, name) for name in group} for group in labels.get("unsure", [])]
+        yield (
+            path.with_suffix(".ply"),
+            Truth(np.array(labels["to_room"]), things, [*map(box, labels["ignore"])], unsure),
+        )
+
+
+def simulated_rooms(count, library, folder):
+    """Each is scanned by one of the four sensors, turned any way up, and put at survey coordinates."""
+    from roomwright.training.rooms.furnishing import furnished_room
+    from roomwright.training.rooms.scanner import FIRST_THING, scanned
+    from roomwright.training.rooms.stock import Stock
+    from roomwright.training.sensors import SENSORS
     from roomwright.training.sweethome import library_entries, library_mesh
 
-    library = zipfile.ZipFile(path)
+    library, wanted = zipfile.ZipFile(library), " ".join(MODELS.values()).split()
     entries = {entry["id"].partition("#")[2]: entry for entry in library_entries(library)}
-    piece = cache(lambda name, role: Piece.stood(name, role, library_mesh(library, entries[name])))
-    return lambda role, rng: piece(str(rng.choice(MODELS[role].split())), role)
+    stock = Stock.of({name: library_mesh(library, entries[name]) for name in wanted}, MODELS, share=0.7)
+    for seed in range(count):
+        rng, room = np.random.default_rng(seed), furnished_room(stock, seed)
+        scan = scanned(room, SENSORS[["handheld", "headset", "handheld", "phone", "headset", "laser"][seed % 6]], rng)
+        move = np.eye(4)
+        move[:3, :3], move[:3, 3] = Rotation.random(rng=rng).as_matrix(), (5e5, 4e6, 100)
+        np.save(path := folder / f"room{seed}.npy", scan.points @ move[:3, :3].T + move[:3, 3])
+        truth, seen = Truth(np.linalg.inv(move), [], [], room=room), Counter(scan.owners.tolist())
+        for number, thing in enumerate(room.things, FIRST_THING):
+            box = Box.at(np.array([thing.x, thing.y, thing.z]), thing.piece.size, thing.yaw)
+            if not thing.z and seen[number] >= 100:  # about a tenth of a square metre
+                truth.things.append((thing.piece.category, box, thing.piece.identity))
+            elif not thing.z:
+                truth.doubtful.append(box)
+        yield path, truth
 
 
-def finished(workspace, reply):
-    while reply.get("state") == "running":
-        reply = job(workspace, id=reply["job"])
-    return reply
-
-
-def measure(workspace, name, room, seed, tally, rescan_of=None):
-    """Imports one scan, tilted and far from the origin, and gives the true design of each instance found."""
-    rng = np.random.default_rng(seed)
-    truth = scanned(room, seed, stations=int(rng.integers(4, 9)), noise=0.005)
-    tilt, shift = Rotation.from_euler("zx", rng.uniform((0, -10), (360, 10)), degrees=True), (5e5, 4e6, 100)
-    np.save(path := workspace.allowed[0] / "scan.npy", tilt.apply(truth.points) + shift)
-    started, arguments = time.process_time(), {"path": str(path), "scan": name, "rescan_of": rescan_of}
+def imported(workspace, path, truth, tally):
+    """The stored scan, and the function that takes its points to the truth's coordinates."""
+    started = time.process_time()
     try:
-        finished(workspace, import_scan(workspace, **arguments))
+        reply = import_scan(workspace, path=str(path))
+        tally["not asked"].append(True)
     except Refusal:
-        tally["asked which way is up"] += 1
-        finished(workspace, import_scan(workspace, **arguments, up="z"))
-    tally["seconds"] += time.process_time() - started
-    scans = Scans(workspace.store)
-    scan = scans.load(name)
-    levelling = Levelling(np.array(scan.rotation), scan.scale, np.array(scan.origin))
-
-    def restored(points):
-        return tilt.inv().apply(levelling.undo(np.asarray(points, float)) - shift)
-
-    outline = shapely.LinearRing(restored(np.pad(scan.room.outline, ((0, 0), (0, 1))))[:, :2])
-    tally["outlines"].append(shapely.hausdorff_distance(outline, shapely.LinearRing(room.outline), densify=0.02))
-    doors = [restored([*door.center, 0]) for door in scan.room.doors]
-    tally["doors"] += len(doors)
-    tally["doors right"] += any(np.hypot(door[0] - room.door, door[1]) < 0.1 for door in doors)
-
-    # Overlap is counted on points 2 cm apart, so that it measures area. Those within 3 cm of the floor are left out.
-    raised = truth.points[truth.points[:, 2] > 0.03]
-    probes = evened(raised, 0.02)
-    true = truth.owners[truth.points[:, 2] > 0.03][KDTree(raised, balanced_tree=False).query(probes)[1]]
-    nearest = KDTree(restored(scans.array(scan.points))).query(probes, distance_upper_bound=0.02)[1]
-    table = np.zeros((len(room.things) + 1, scan.last_number + 1))
-    np.add.at(table, (true, np.append(scans.array(scan.owners), 0)[nearest]), 1)
-    overlap = (table / (table.sum(0) + table.sum(1)[:, None] - table + 1e-9))[1:]
-    overlap[:, 0] = 0
-    by_number, designs = {found.number: found for found in scan.instances}, {}
-    heading = np.degrees(np.arctan2(*np.diff(restored([(0, 0, 0), (1, 0, 0)]), axis=0)[0, 1::-1]))
-    for thing, row in zip(room.things, overlap, strict=True):
-        role, found = thing.piece.role, by_number.get(int(row.argmax())) if row.max() > 0.5 else None
-        if found:
-            designs[scan.id_of(found.number)] = thing.piece.identity
-        if thing.on_floor:
-            tally["overlaps"].append((role, row.max()))
-        if thing.on_floor and found:
-            kind = role.replace("desk", "table")
-            tally["named"].append(found.category == (kind if kind in CATEGORIES else "object"))
-            if role in ("chair", "armchair", "sofa", "bed", "cabinet", "desk"):
-                tally["fronts"].append(abs((found.pose.yaw + heading - np.degrees(thing.motion.yaw) + 180) % 360 - 180))
-    tally["instances"] += len(scan.instances)
-    tally["instances right"] += len(designs)
-    return scan, designs
+        reply = import_scan(workspace, path=str(path), up_vector=truth.matrix[2, :3].tolist(), units="m")
+        tally["not asked"].append(False)
+    tally["seconds"].append(time.process_time() - started)
+    scan = Scans(workspace.store).load(reply["scan"])
+    return scan, lambda points: levelling_of(scan).undo(np.array(points)) @ truth.matrix[:3, :3].T + truth.matrix[:3, 3]
 
 
-def count_pairs(tally, kind, groups, designs, wanted):
-    """A pair is right if both are found things of one design."""
-    proposed = [pair for group in groups for pair in combinations(group, 2) if wanted(*pair)]
-    tally[f"{kind} proposed"] += len(proposed)
-    tally[f"{kind} right"] += sum(designs.get(a, a) == designs.get(b, b) for a, b in proposed)
-    tally[f"{kind} true"] += sum(designs[a] == designs[b] and wanted(a, b) for a, b in combinations(designs, 2))
+def matched(scan, to_truth, truth, tally):
+    """The thing that each instance is, where their boxes' IoU is at least 0.5."""
+    origin, east, up = to_truth([(0, 0, 0), (1, 0, 0), (0, 0, 1)])
+    tally["up right"].append((up - origin)[2] > 0.99)
+    turn, things = np.arctan2(*(east - origin)[1::-1]), {}
+    doubtful = shapely.union_all([shapely.Polygon(), *(box.footprint for box in truth.doubtful)])
+    for found in (found for found in scan.instances if found.pose.z < 0.45):
+        box = Box.of(found)
+        box = Box.at(to_truth(box.base), box.size, box.yaw + turn).on_floor()
+        best = max(
+            (thing for thing in truth.things if not any(thing is t for t in things.values())),
+            key=lambda thing: box.iou(thing[1]),
+            default=None,
+        )
+        if best and box.iou(best[1]) >= 0.5:
+            things[scan.id_of(found.number)] = best
+            tally["boxes that are right"].append(True)
+            if KIND_OF.get(best[0]) in ("seat", "sofa", "table", "bed", "storage"):
+                tally["kind right"].append(KIND_OF.get(found.category) == KIND_OF[best[0]])
+            if truth.room and best[0] in ("chair", "office_chair", "armchair", "sofa", "double_bed", "cabinet"):
+                tally["front within 20 degrees"].append(np.cos(box.yaw - best[1].yaw) > np.cos(np.radians(20)))
+        elif box.footprint.intersection(doubtful).area < box.footprint.area / 2:
+            tally["boxes that are right"].append(False)
+    tally["found"] += [True] * len(things) + [False] * (len(truth.things) - len(things))
+    return things
 
 
-def share(part, whole):
-    return f"{part / max(whole, 1):.1%} ({part} of {whole})"
+def score_groups(scan, things, truth, tally):
+    designs = [
+        (things[a][2], things[b][2]) for g in scan.groups for a, b in combinations(g, 2) if {a, b} <= things.keys()
+    ]
+    right = [a == b for a, b in designs if a == b or not any({a, b} <= group for group in truth.unsure)]
+    copies = sum(a[2] == b[2] for a, b in combinations(truth.things, 2))
+    tally["pairs that are right"] += right
+    tally["copies paired"] += [True] * sum(right) + [False] * (copies - sum(right))
 
 
-def rooms(stock, seeds, rescans):
-    first, second = (Counter({key: [] for key in ("outlines", "overlaps", "named", "fronts")}) for _ in range(2))
-    for seed in seeds:
-        with tempfile.TemporaryDirectory() as folder:
-            workspace, room = Workspace(Path(folder, "work"), [folder]), furnished_room(stock, seed)
-            scan, designs = measure(workspace, "a", room, seed, first)
-            count_pairs(first, "pairs", scan.groups, designs, lambda a, b: True)
-            if seed in seeds[:rescans]:
-                scan, later = measure(workspace, "b", rearranged(room, seed), seed + 500, second, rescan_of="a")
-                count_pairs(first, "rescan pairs", scan.groups, designs | later, lambda a, b: a[0] != b[0])
-    overlaps, outlines = np.array([value for _, value in first["overlaps"]]), np.array(first["outlines"])
-    for least in (0.5, 0.75, 0.9):
-        print(f"floor-standing things found at IoU > {least}:", share((overlaps > least).sum(), len(overlaps)))
-    for role in MODELS:
-        if own := [value > 0.5 for name, value in first["overlaps"] if name == role]:
-            print(f"  {role}:", share(sum(own), len(own)))
-    print("instances that are one real thing:", share(first["instances right"], first["instances"]))
-    for kind in ("pairs", "rescan pairs"):
-        print(f"{kind} right:", share(first[f"{kind} right"], first[f"{kind} proposed"]), end="; ")
-        print("true ones proposed:", share(first[f"{kind} right"], first[f"{kind} true"]))
-    print("outlines within 5 cm:", share((outlines < 0.05).sum(), len(outlines)), end="; ")
-    print(f"median {100 * np.median(outlines):.1f} cm, worst {100 * outlines.max():.1f} cm")
-    print("doors found:", share(first["doors right"], len(seeds)), f"with {first['doors']} proposed")
-    print("categories right:", share(sum(first["named"]), len(first["named"])))
-    print("fronts within 15 degrees:", share(sum(turn < 15 for turn in first["fronts"]), len(first["fronts"])))
-    print(f"asked which way is up: {first['asked which way is up']}; CPU a scan: {first['seconds'] / len(seeds):.1f} s")
+def score_building(scan, to_truth, room, tally):
+    outline, true = (
+        shapely.Polygon(to_truth(np.pad(scan.room.outline, ((0, 0), (0, 1))))[:, :2]),
+        shapely.Polygon(room.outline),
+    )
+    tally["outline IoU over 0.9"].append(
+        outline.is_valid and outline.intersection(true).area > 0.9 * outline.union(true).area
+    )
+    for kind, listed in (("door", scan.room.doors), ("window", scan.room.windows)):
+        places, real = [to_truth([*one.center, 0])[:2] for one in listed], [o for o in room.openings if kind in o.kind]
+        for opening in real:
+            tally[f"{opening.kind}s found"].append(
+                any(np.hypot(*(at - opening.centre)) < 0.3 * opening.width for at in places)
+            )
+        tally[f"{kind}s that are right"] += [
+            any(np.hypot(*(at - o.centre)) < 0.5 * o.width for o in real) for at in places
+        ]
+
+
+def pair_rows(workspace, things):
+    instances = imported_instances(workspace.store, list(things))
+    for a, b in combinations([(Specimen.of(one.found, one.points), things[one.id][2]) for one in instances], 2):
+        if (gaps := size_gaps(a[0], b[0])).max() < 0.45:
+            yield a[1] == b[1], 1, a[0].is_seat and b[0].is_seat, *-gaps, *-np.array(misfits(a[0], b[0]))
+
+
+def fit_pairs(rows):
+    same, features = np.array(rows)[:, 0], np.array(rows)[:, 1:]
+
+    def loss(weights):
+        return np.logaddexp(0, (1 - 2 * same) * (features @ weights)).sum() + features.var(0) @ weights**2 / 2
+
+    print(f"{same.sum():.0f} of {len(same)} pairs are copies. Even odds, seat odds, size weights and misfit weights:")
+    print(minimize(loss, np.zeros(features.shape[1])).x.round(1))
+
+
+def measure(rooms, folders, with_pairs=False):
+    tally, rows = defaultdict(list), []
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(Path(folder, "work"), [folder, *folders])
+        for path, truth in rooms(Path(folder)):
+            scan, to_truth = imported(workspace, path, truth, tally)
+            things = matched(scan, to_truth, truth, tally)
+            score_groups(scan, things, truth, tally)
+            if truth.room:
+                score_building(scan, to_truth, truth.room, tally)
+            rows += pair_rows(workspace, things) if with_pairs else []
+    seconds = tally.pop("seconds")
+    for name in [*MEASURES, *sorted(tally.keys() - set(MEASURES))]:
+        print(f"{name}: {sum(tally[name]) / max(len(tally[name]), 1):.0%} ({sum(tally[name])} of {len(tally[name])})")
+    print(f"CPU seconds a room: median {np.median(seconds):.1f}, most {max(seconds):.1f}")
+    if with_pairs:
+        fit_pairs(rows)
 
 
 def write_scan(path, millions):
-    """A binary PLY of exactly that many million points of one room."""
-    room, left = furnished_room(catalogue_stock, 3), int(millions * 1e6)
+    """A binary PLY of exactly that many million coloured points of one room."""
+    from roomwright.training.rooms.furnishing import furnished_room
+    from roomwright.training.rooms.scanner import dense_scan
+    from roomwright.training.rooms.stock import Stock
+
+    room, left = furnished_room(Stock(), 3, "living"), int(millions * 1e6)
     with path.open("wb") as file:
-        properties = "".join(f"property float {axis}\n" for axis in "xyz")
+        fields = [f"float {axis}" for axis in "xyz"] + [f"uchar {name}" for name in ("red", "green", "blue")]
+        properties = "".join(f"property {one}\n" for one in fields)
         file.write(f"ply\nformat binary_little_endian 1.0\nelement vertex {left}\n{properties}end_header\n".encode())
         for seed in range(10**6):
-            points = scanned(room, seed, rays=2_600_000).points[:left]
-            file.write(points.astype("<f4").tobytes())
-            if not (left := left - len(points)):
+            scan = dense_scan(room, seed, rays=2_600_000)[:left]
+            rows = np.zeros(len(scan.points), [("point", "<f4", 3), ("colour", "u1", 3)])
+            rows["point"], rows["colour"] = scan.points, np.outer(scan.owners + 3, (37, 59, 83)) % 256
+            file.write(rows.tobytes())
+            if not (left := left - len(rows)):
                 return
 
 
 def import_once(path):
     started, workspace = time.perf_counter(), Workspace(path.with_name("work"), [path.parent])
-    reply = finished(workspace, import_scan(workspace, path=str(path)))
+    reply = import_scan(workspace, path=str(path))
     usage = resource.getrusage(resource.RUSAGE_SELF)
     figures = {"seconds": time.perf_counter() - started, "cpu": time.process_time(), "GB": usage.ru_maxrss / 1e6}
     print(json.dumps({name: round(value, 2) for name, value in figures.items()}), reply["summary"])
@@ -186,22 +251,29 @@ def import_once(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
-    accuracy = commands.add_parser("rooms")
-    accuracy.add_argument("--count", type=int, default=30)
-    accuracy.add_argument("--rescans", type=int, default=10)
-    accuracy.add_argument("--library", type=Path, default=LIBRARY)
+    commands.add_parser("labelled").add_argument("folder", type=Path)
+    for name in ("simulated", "pairs"):
+        simulated = commands.add_parser(name)
+        simulated.add_argument("--count", type=int, default=60)
+        simulated.add_argument("--library", type=Path, default=LIBRARY)
     commands.add_parser("size").add_argument("millions", type=float, nargs="+")
     commands.add_parser("import", help="time one file").add_argument("path", type=Path)
-    arguments = parser.parse_args()
-    if arguments.command == "rooms":
-        rooms(library_stock(arguments.library), range(arguments.count), arguments.rescans)
-    elif arguments.command == "import":
-        import_once(arguments.path)
-    for millions in getattr(arguments, "millions", []):
+    commands.add_parser("write", help="write the file that `size` times").add_argument("arguments", nargs=2)
+    options = parser.parse_args()
+    if options.command == "labelled":
+        measure(lambda _: labelled_rooms(options.folder.resolve()), [options.folder.resolve()])
+    elif options.command in ("simulated", "pairs"):
+        measure(lambda folder: simulated_rooms(options.count, options.library, folder), [], options.command == "pairs")
+    elif options.command == "import":
+        import_once(options.path)
+    elif options.command == "write":
+        write_scan(Path(options.arguments[0]), float(options.arguments[1]))
+    for millions in getattr(options, "millions", []):
+        # Each in a process of its own, since a child's peak memory starts at its parent's.
         with tempfile.TemporaryDirectory() as folder:
-            write_scan(path := Path(folder, "room.ply"), millions)
+            subprocess.run([sys.executable, __file__, "write", path := f"{folder}/room.ply", str(millions)], check=True)
             print(f"{millions:g} million points:", end=" ", flush=True)
-            subprocess.run([sys.executable, __file__, "import", str(path)], check=True)
+            subprocess.run([sys.executable, __file__, "import", path], check=True)
 
 
 if __name__ == "__main__":

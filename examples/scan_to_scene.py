@@ -12,24 +12,20 @@ import numpy as np
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from roomwright.catalog.meshes import furniture, joined
-from roomwright.scans.rooms.simulation.furnishing import FurnishedRoom, Placed
-from roomwright.scans.rooms.simulation.scanner import scanned
-from roomwright.scans.rooms.simulation.stock import Piece
-from roomwright.scans.transform import RigidTransform
 from roomwright.tools import Workspace, call
+from roomwright.training.rooms.building import walled_room
+from roomwright.training.rooms.room import Placed
+from roomwright.training.rooms.scanner import dense_scan
+from roomwright.training.rooms.stock import Piece
 
 
 def write_scan(path):
-    table, chair, sideboard = (
-        Piece.stood(name, name, joined(furniture(name))) for name in ("dining_table", "dining_chair", "sideboard")
-    )
-    things = [Placed(table, RigidTransform(0, (2.1, 2.0, 0))), Placed(sideboard, RigidTransform(np.pi, (1.5, 3.95, 0)))]
-    things += [
-        Placed(chair, RigidTransform(yaw, (x, y, 0))) for x in (1.78, 2.42) for y, yaw in ((1.5, 0), (2.5, np.pi))
-    ]
-    room = FurnishedRoom(np.array([(0, 0), (5.2, 0), (5.2, 4.2), (0, 4.2)]), height=2.6, door=4.4, things=things)
-    points = scanned(room, seed=0).points
+    table, chair, sideboard = map(Piece.usual, ("dining_table", "dining_chair", "sideboard"))
+    outline = np.array([(0, 0), (5.2, 0), (5.2, 4.2), (0, 4.2)])
+    room = walled_room(outline, 2.6, [["open door"], ["window"]], np.random.default_rng(1))
+    room.things += [Placed(table, 2.1, 2.0), Placed(sideboard, 1.5, 3.93, np.pi)]
+    room.things += [Placed(chair, x, y, yaw) for x in (1.78, 2.42) for y, yaw in ((1.5, 0), (2.5, np.pi))]
+    points = dense_scan(room, seed=0).points
     trimesh.PointCloud(1000 * Rotation.from_euler("x", -86, degrees=True).apply(points)).export(path)
 
 
@@ -39,18 +35,16 @@ def main(folder):
 
     def run(tool, **arguments):
         reply = call(workspace, tool, arguments)
-        while reply.get("state") == "running":
-            reply = call(workspace, "job", {"id": reply["job"]})
         print(f"{tool}: {reply['summary']}")
         return reply
 
     write_scan(folder / "dining.ply")
     scan = run("import_scan", path=str(folder / "dining.ply"), scene="dining")
     chairs = scan["groups"][0]["members"]
-    table, sideboard = (
-        next(found["id"] for found in scan["instances"] if found["category"] == category)
-        for category in ("table", "cabinet")
+    table, sideboard = sorted(
+        (found for found in scan["instances"] if found["id"] not in chairs), key=lambda found: found["pose"]["y"]
     )
+    table, sideboard = table["id"], sideboard["id"]
     for group in (chairs, [table], [sideboard]):
         run("reconstruct_group", instances=[{"instance": name} for name in group], scene="dining")
 

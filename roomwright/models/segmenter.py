@@ -29,25 +29,29 @@ class SegmenterConfig:
 
 class Prediction(NamedTuple):
     """For [scans, points]: class logits, metres to the box along each of DIRECTIONS, the logit of that box's overlap
-    with the true one, and (cos, sin) of its yaw and of four times its yaw."""
+    with the true one, (cos, sin) of its yaw and of four times its yaw, and the logit that the scan is upright."""
 
     logits: Tensor
     reach: Tensor
     quality: Tensor
     front: Tensor
     square: Tensor
+    upright: Tensor
 
 
-def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False), nn.BatchNorm2d(outputs)
+        nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel - 1) // 2, dilation, bias=False),
+        nn.BatchNorm2d(outputs),
     )
 
 
 class Residual(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, dilation: int = 1) -> None:
         super().__init__()
-        self.layers = nn.Sequential(nn.ReLU(), _conv(width, width), nn.ReLU(inplace=True), _conv(width, width))
+        self.layers = nn.Sequential(
+            nn.ReLU(), _conv(width, width, dilation=dilation), nn.ReLU(inplace=True), _conv(width, width)
+        )
 
     def forward(self, plan: Tensor) -> Tensor:
         return plan + self.layers(plan)  # type: ignore[no-any-return]
@@ -82,7 +86,9 @@ class Segmenter(nn.Module):
         (fine, middle, coarse), head = config.widths, config.head
         self.down_fine = nn.Sequential(_conv(SLICES, fine, 2, 2), Residual(fine))
         self.down_middle = nn.Sequential(nn.ReLU(), _conv(fine, middle, 3, 2), Residual(middle))
-        self.down_coarse = nn.Sequential(nn.ReLU(), _conv(middle, coarse, 3, 2), Residual(coarse), Residual(coarse))
+        self.down_coarse = nn.Sequential(
+            nn.ReLU(), _conv(middle, coarse, 3, 2), Residual(coarse), Residual(coarse), Residual(coarse, 2)
+        )
         self.from_coarse, self.up_middle = _conv(coarse, middle, 1), Residual(middle)
         self.from_middle, self.up_fine = _conv(middle, fine, 1), nn.Sequential(nn.ReLU(), _conv(fine, fine))
         self.from_plan = nn.Linear(fine + middle, head)
@@ -92,7 +98,7 @@ class Segmenter(nn.Module):
             nn.Sequential(nn.LayerNorm(head), nn.Linear(head, head), nn.ReLU(inplace=True), nn.Linear(head, head))
             for _ in range(2)
         )
-        self.sizes = [len(CLASSES), len(DIRECTIONS), 1, 2, 2]
+        self.sizes = [len(CLASSES), len(DIRECTIONS), 1, 2, 2, 1]
         self.output = nn.Sequential(nn.LayerNorm(head), nn.Linear(head, sum(self.sizes)))
 
     def plans(self, voxels: Tensor) -> tuple[Tensor, Tensor]:
@@ -114,11 +120,11 @@ class Segmenter(nn.Module):
         hidden = self.from_plan(context) * 2 * gate.sigmoid() + shift + local
         for block in self.blocks:
             hidden = hidden + block(hidden)
-        logits, reach, quality, front, square = self.output(hidden).split(self.sizes, -1)
+        logits, reach, quality, front, square, upright = self.output(hidden).split(self.sizes, -1)
         # sinh is fine near the point and coarse far from it. The bottom is given as a height, which is mostly 0.
         reach = 0.4 * (reach + 0.8).clamp(-4, 4).sinh()
         reach = torch.cat([reach[..., :-1], points[..., 2:] - reach[..., -1:]], -1)
-        return Prediction(logits, reach, quality[..., 0], front, square)
+        return Prediction(logits, reach, quality[..., 0], front, square, upright[..., 0])
 
     def forward(self, voxels: Tensor, points: Tensor) -> Prediction:
         return self.answers(voxels, self.plans(voxels), points)

@@ -44,7 +44,7 @@ shipped_segmenter = cache(load_segmenter)
 
 
 def _view(model: Segmenter, points: Array, voters: Array, view: Array, shift: float) -> Array:
-    """One row for each voter: chances, reach, quality, front and square, all in the scan's own axes."""
+    """One row for each voter: chances, reach, quality, front, square and upright, in the scan's own axes."""
     matrix = np.eye(3, dtype=np.float32)
     matrix[:2, :2] = view
     points, voters = points @ matrix.T, voters @ matrix.T
@@ -56,15 +56,17 @@ def _view(model: Segmenter, points: Array, voters: Array, view: Array, shift: fl
     # A front is the box's +y, so a mirror flips its +x as well.
     back, mirror = torch.from_numpy(view), float(np.linalg.det(view))
     for some in torch.split(torch.from_numpy(voters - corner), POINTS_AT_ONCE):
-        logits, reach, quality, front, square = (part[0] for part in model.answers(voxels, plans, some[None]))
+        logits, reach, quality, front, square, upright = (part[0] for part in model.answers(voxels, plans, some[None]))
         turned = [mirror * front @ back, square * torch.tensor([1, mirror])]
-        rows.append(torch.cat([logits.softmax(1), reach[:, order], quality.sigmoid()[:, None], *turned], 1))
+        rows.append(
+            torch.cat([logits.softmax(1), reach[:, order], quality.sigmoid()[:, None], *turned, upright[:, None]], 1)
+        )
     return torch.cat(rows).numpy()
 
 
 @torch.inference_mode()
-def vote(model: Segmenter, points: Array, voters: Array) -> Votes:
-    """The votes of `voters` [n, 3] in a scan of `points`, both in metres with the floor at z = 0."""
+def vote(model: Segmenter, points: Array, voters: Array, *, quick: bool = False) -> Votes:
+    """A `Voter`, given its model. If `quick`, the scan is shown in only one of the VIEWS."""
     points, voters = points.astype(np.float32), voters.astype(np.float32)
     rows = np.zeros((len(voters), sum(model.sizes)), np.float32)
     low = voters[:, :2].min(0, initial=np.inf)
@@ -73,8 +75,10 @@ def vote(model: Segmenter, points: Array, voters: Array) -> Votes:
         if (own := (tiles == tile).all(1)).any():
             ends = voters[own, :2].min(0) - MARGIN, voters[own, :2].max(0) + MARGIN
             near = points[((points[:, :2] > ends[0]) & (points[:, :2] < ends[1])).all(1)]
-            views = (_view(model, near, voters[own], view, 0.11 * n) for n, view in enumerate(VIEWS))
-            rows[own] = sum(views) / len(VIEWS)
-    chances, reach, quality, turns = np.split(rows, np.cumsum([len(CLASSES), len(DIRECTIONS), 1]), axis=1)
+            views = VIEWS[:1] if quick else VIEWS
+            rows[own] = sum(_view(model, near, voters[own], view, 0.11 * n) for n, view in enumerate(views)) / len(
+                views
+            )
+    chances, reach, quality, turns, upright = np.split(rows, np.cumsum([len(CLASSES), len(DIRECTIONS), 1, 4]), axis=1)
     fronts, squares = (turns[:, ::2] + 1j * turns[:, 1::2]).T
-    return Votes(voters, chances, voters @ DIRECTIONS.T + reach, quality[:, 0], fronts, squares)
+    return Votes(voters, chances, voters @ DIRECTIONS.T + reach, quality[:, 0], fronts, squares, upright[:, 0])

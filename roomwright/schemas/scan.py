@@ -10,7 +10,7 @@ from roomwright.schemas.scene import Pose
 
 
 class Instance(Record):
-    """One thing found in a scan, as the box round what was seen of it. `label` is the file's own, if it had one."""
+    """One thing found in a scan, as a box round the whole of it. `label` is the file's own, if it had one."""
 
     number: int
     category: str
@@ -19,11 +19,24 @@ class Instance(Record):
     label: int | None = None
 
 
+class ScanPhoto(Record):
+    """A colour frame, kept in the store as `file`. `lens` is fx, fy, cx, cy for its `size` in pixels.
+
+    `pose` is the 4 by 4 matrix that takes a camera with x right, y down and z forward to room coordinates.
+    """
+
+    file: str
+    pose: list[list[float]]
+    lens: list[float]
+    size: list[int]
+
+
 class RoomScan(Record):
     """Room coordinates are the file's, turned by `rotation`, times `scale`, less `origin`.
 
-    `points` and `owners` are arrays in the store: all that is not floor, wall or ceiling, and each point's instance
-    number, 0 for none. `groups` hold instance ids, some of which may belong to the scans named in `earlier`.
+    `points`, `owners`, `classes` and `colours` are arrays in the store: the scan, and for each point its instance
+    number or 0, its class of the background, and its sRGB colour. A scan with no `classes` has no points of the
+    building. `groups` hold instance ids, some of which may belong to the scans named in `earlier`.
     """
 
     name: Id
@@ -34,6 +47,9 @@ class RoomScan(Record):
     room: Room
     points: str
     owners: str
+    classes: str | None = None
+    colours: str | None = None
+    photos: list[ScanPhoto] = Field(default_factory=list)
     instances: list[Instance]
     groups: list[list[str]] = Field(default_factory=list)
     earlier: list[Id] = Field(default_factory=list)

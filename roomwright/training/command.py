@@ -8,6 +8,7 @@ from pathlib import Path
 from roomwright.errors import Refusal
 from roomwright.models.checkpoint import load_model
 from roomwright.models.config import SIZES
+from roomwright.training.rooms.command import add_commands as add_room_commands
 from roomwright.training.shapes import load_albums, load_shapes
 from roomwright.training.stages import Recipe, train
 
@@ -38,6 +39,7 @@ def _parser() -> argparse.ArgumentParser:
             fit.add_argument(flag, action="store_true", help=item.metadata["help"])
         else:
             fit.add_argument(flag, type=float if item.type is float else int, default=item.default, help=meaning)
+    add_room_commands(commands)
     return parser
 
 

@@ -1,12 +1,14 @@
+import shutil
+
 import numpy as np
 import pytest
 
-from roomwright.catalog.meshes import furniture, joined
-from roomwright.scans.rooms.simulation.furnishing import FurnishedRoom, Placed
-from roomwright.scans.rooms.simulation.scanner import scanned
-from roomwright.scans.rooms.simulation.stock import Piece
-from roomwright.scans.transform import RigidTransform
-from roomwright.tools import Workspace
+from roomwright.tools import Workspace, import_scan
+from roomwright.training.rooms.building import walled_room
+from roomwright.training.rooms.room import Placed
+from roomwright.training.rooms.scanner import dense_scan
+from roomwright.training.rooms.stock import Piece
+from tests.room_scans.helpers import saved
 
 
 @pytest.fixture
@@ -16,22 +18,30 @@ def workspace(tmp_path):
 
 @pytest.fixture(scope="session")
 def room():
-    """An L-shaped room: a table, three chairs pushed in until they touch it, and a dresser with a lamp on it."""
-    table, chair, dresser, lamp = (
-        Piece.stood(name, name, joined(furniture(name))) for name in ("table", "chair", "dresser", "table_lamp")
-    )
-    things = [Placed(table, RigidTransform(0, (1.7, 1.5, 0)))]
-    for x, y, yaw in ((1.42, 0.7, 0), (1.98, 0.7, 0), (1.7, 2.3, np.pi)):
-        while not (placed := Placed(chair, RigidTransform(yaw, (x, y, 0)))).touches(things[0]):
-            y += 0.01 * np.cos(yaw)
-        things.append(placed)
-    things += [
-        Placed(dresser, RigidTransform(np.pi, (1, 3.34, 0))),
-        Placed(lamp, RigidTransform(0, (1.1, 3.34, dresser.size[2]))),
-    ]
-    return FurnishedRoom(np.array([(0, 0), (4, 0), (4, 2.6), (2.9, 2.6), (2.9, 3.6), (0, 3.6)]), 2.5, 3.2, things)
+    """An L-shaped room with two doors and a window: a table, three chairs pushed in, and a lamp on a dresser."""
+    table, chair, dresser, lamp = map(Piece.usual, ("table", "chair", "dresser", "table_lamp"))
+    outline = np.array([(0, 0), (4, 0), (4, 2.6), (2.9, 2.6), (2.9, 3.6), (0, 3.6)])
+    room = walled_room(outline, 2.5, [["open door"], ["shut door"], [], [], [], ["window"]], np.random.default_rng(4))
+    room.things += [Placed(table, 1.7, 1.7), Placed(chair, 1.42, 1.25), Placed(chair, 1.98, 1.25)]
+    room.things += [Placed(chair, 1.7, 2.15, np.pi), Placed(dresser, 1, 3.33, np.pi)]
+    room.things += [Placed(lamp, 1.1, 3.33, z=dresser.size[2])]
+    return room
 
 
 @pytest.fixture(scope="session")
 def scan(room):
-    return scanned(room, seed=0, rays=350_000)
+    return dense_scan(room, seed=0, rays=300_000)
+
+
+@pytest.fixture(scope="session")
+def clean(tmp_path_factory, scan):
+    folder = tmp_path_factory.mktemp("clean")
+    workspace = Workspace(folder / "workspace", [folder])
+    return workspace, import_scan(workspace, path=saved(workspace, scan.points), scene="room")
+
+
+@pytest.fixture
+def imported(clean, tmp_path):
+    """A workspace of its own that holds the clean scan."""
+    shutil.copytree(clean[0].folder, tmp_path / "workspace")
+    return Workspace(tmp_path / "workspace", [tmp_path, *clean[0].allowed])

@@ -258,6 +258,11 @@ def test_colours_are_read_as_bytes(tmp_path, name):
     assert np.array_equal(read_scan(tmp_path / name).colours, SHADES)
 
 
+def test_rows_with_a_gap_in_their_colours_keep_their_points(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,z,r,g,b\n1,2,3,9,9,9\n4,5,6,,,\n")
+    assert read_scan(tmp_path / "a.csv").points.tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
 def test_normals_are_not_taken_for_colours(tmp_path):
     normals = np.tile([0, 0.6, 0.8], (len(POINTS), 1))
     np.save(tmp_path / "a.npy", np.hstack([POINTS, normals]))

@@ -17,7 +17,7 @@ from roomwright.formats.scan_files.base import (
     from_columns,
     wanted_fields,
 )
-from roomwright.formats.scan_files.colours import as_bytes
+from roomwright.formats.scan_files.colours import as_bytes, colour_fields
 
 MOST_LINES_OF_HEADING = 1000
 _NUMBER = r"""["']?[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|nan|inf)["']?"""
@@ -63,6 +63,13 @@ def _usual_names(row: str, delimiter: str | None) -> list[str]:
 
 def read_rows(path: Path) -> ScanFile:
     """Rows that begin x y z, or whose columns a header names, after any title or count."""
+    try:
+        return _rows(path, coloured=True)
+    except Unreadable:  # a gap in the colours is no reason to lose the points
+        return _rows(path, coloured=False)
+
+
+def _rows(path: Path, coloured: bool) -> ScanFile:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines, heading = (line for line in file if line.strip(" \t\r\n,;|\x1a")), [""]
         for first in islice(lines, MOST_LINES_OF_HEADING):
@@ -80,7 +87,7 @@ def read_rows(path: Path) -> ScanFile:
             if re.search(r"\d,\d{3}[.,]|\.\d{3},", first):
                 raise Unreadable("its numbers have separators of thousands; save them plain")
             rows = (row.replace(",", ".") for row in rows)
-        wanted = wanted_fields(names)
+        wanted = [name for name in wanted_fields(names) if coloured or name not in colour_fields(names)]
         table = numbers(rows, [names.index(name) for name in wanted], delimiter)
     if heading[-1].isdecimal() and len(heading[-1]) < 20 and len(table) < int(heading[-1]):
         check_complete(int(heading[-1]), len(table))

@@ -1,6 +1,7 @@
 """Which way is up in a room scan, what its unit is, and how to turn it so that its walls run along the axes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
@@ -8,9 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from roomwright.errors import Refusal
 from roomwright.scans.cloud import unit
-from roomwright.scans.frame import QUARTER, Array, Mask, thinned
+from roomwright.scans.frame import QUARTER, Array, thinned
 from roomwright.scans.level import Levelling
-from roomwright.scans.rooms.voxels import Surface, components, evened
+from roomwright.scans.rooms.votes import HIGHEST, Voter
+from roomwright.scans.rooms.voxels import Surface, evened
 
 FEWEST_POINTS, SAMPLE = 2000, 250_000
 STEPS_IN_HEIGHT = 36
@@ -18,27 +20,29 @@ AXES = {"z": (0, 0, 1), "y": (0, 1, 0), "-y": (0, -1, 0), "-z": (0, 0, -1), "x":
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 # The heights of a scan, in its own numbers, that only one unit explains.
 TELLING_HEIGHTS = {"m": (1.0, 6.5), "cm": (200, 450), "mm": (1800, 20_000)}
-LOWEST, HIGHEST, WIDEST = 0.8, 30.0, 200.0
+LOWEST, TALLEST, WIDEST, USUAL_HEIGHT = 0.8, 30.0, 200.0, 2.6
+# In log odds: what a hint adds, what Z gets for want of one, what the winner needs, and by how much it must lead.
+HINT_ODDS, Z_UP_ODDS, LEAST_ODDS, LEAST_LEAD = 2.0, 0.8, -0.5, 0.8
+TALLNESS_COST = 1.0  # few rooms are much higher than they are wide
 MOST_LEAN = np.radians(25)  # between a stated up and the floor's normal
 NOT_A_ROOM = "That is if it is a room. Give a scan of one object to reconstruct_group, as it is."
 
 
 @dataclass(frozen=True)
 class Stance:
-    """One way up for a scan: the heights of its floor and top, and from 0 to 1 how well its contents stand that way."""
+    """One way up for a scan, with the heights of its floor and top."""
 
     up: Array
     floor: float
     top: float
-    merit: float = 0.0
 
     @property
     def height(self) -> float:
         return self.top - self.floor
 
 
-def _sample(points: Array) -> tuple[Array, Surface, float]:
-    """The middle of a scan, an even sample about that middle, and the sample's spacing."""
+def _sample(points: Array) -> tuple[Array, Array, Surface, float]:
+    """The middle of a scan; a random and an even sample of it, about that middle; and the even one's spacing."""
     if len(points) > SAMPLE:
         points = points[np.random.default_rng(0).integers(len(points), size=SAMPLE)]
     points = points[(np.abs(points) < 1e15).all(1)]
@@ -52,7 +56,7 @@ def _sample(points: Array) -> tuple[Array, Surface, float]:
         raise Refusal("path: the scan is flat or all in one place, so it is not of a room.")
     step = max(sides.min() / STEPS_IN_HEIGHT, sides.max() / 400)
     surface = Surface.fitted(evened(points, step))
-    return middle, surface[surface.reach < 4 * np.median(surface.reach)], step
+    return middle, points, surface[surface.reach < 4 * np.median(surface.reach)], step
 
 
 def _plane_normals(surface: Surface) -> list[Array]:
@@ -72,39 +76,49 @@ def _plane_normals(surface: Surface) -> list[Array]:
     return found
 
 
-def _stance(surface: Surface, up: Array, step: float) -> Stance:
-    """The floor is the lowest of the large planes that face `up`."""
-    heights = surface.points @ up
-    facing = heights[(np.abs(surface.normals @ up) > 0.95) & (surface.roughness < 0.3)]
-    counts = ndimage.convolve1d(np.bincount(((facing - facing.min()) / step).astype(int)), [1, 1, 1], mode="constant")
-    lowest = facing.min() + step * (np.argmax(counts > 0.2 * counts.max()) + 1)
-    floor = np.median(facing[np.abs(facing - lowest) <= 2.5 * step])
-    return Stance(up, float(floor), float(np.percentile(heights, 99.5)))
+def _stance(surface: Surface, up: Array, step: float) -> Stance | None:
+    """The floor is the lowest of the large planes that face `up`, unless the walls stand on a higher one.
+
+    That is so when the ground outside was seen through a window. There is no floor if much stands below the plane.
+    """
+    heights, facing = surface.points @ up, np.abs(surface.normals @ up)
+    is_flat, is_wall = (facing > 0.95) & (surface.roughness < 0.3), facing < 0.3
+    if not (is_flat.any() and is_wall.any()):
+        return None
+    across = surface.points @ np.linalg.svd(up[None])[2][1:].T @ [(1, 0, 0.7, 0.7), (0, 1, 0.7, -0.7)]
+    ends = np.percentile(across[is_wall], [0.5, 99.5], axis=0)
+    indoors = ((across > ends[0] - step) & (across < ends[1] + step)).all(1)
+    is_flat &= indoors | ((is_flat & indoors).sum() < 0.1 * is_wall.sum())
+    levels = ((heights - heights.min()) / step).astype(int)
+    planes, walls = (np.bincount(levels[which], minlength=levels.max() + 12) for which in (is_flat, is_wall))
+    planes = ndimage.convolve1d(planes, [1, 1, 1], mode="constant")
+    large = planes >= min(0.2 * planes.max(), 0.06 * walls.sum() + 30)
+    floor, *higher = np.flatnonzero(large & (planes == ndimage.maximum_filter1d(planes, 5))).tolist()
+    for level in higher:
+        if np.mean(walls[floor + 1 : max(level - 1, floor + 2)]) > 0.25 * walls[level + 2 : level + 8].mean():
+            break
+        floor = level if walls[level + 2 :].sum() > 0.6 * walls.sum() else floor
+    bottom = float(np.median(heights[is_flat & (np.abs(levels - floor) <= 1)]))
+    stance = Stance(up, bottom, float(np.percentile(heights[heights > bottom - 2 * step], 99.5)))
+    return stance if (heights[is_wall] < bottom - 2 * step).mean() < 0.25 and stance.height > 4 * step else None
 
 
-def _contents(surface: Surface, stances: list[Stance], step: float) -> Mask:
-    """What is well inside the planes that bound the scan, less the inner walls, which span it from side to side."""
-    inside = np.all([surface.points @ stance.up > stance.floor + 1.5 * step for stance in stances], axis=0)
-    for stance in stances:
-        facing = np.flatnonzero(inside & (np.abs(surface.normals @ stance.up) > 0.95))
-        pairs = surface[facing].tree.query_pairs(2.5 * step, output_type="ndarray")
-        planes = components(len(facing), pairs)
-        for plane in np.flatnonzero(np.bincount(planes) > 2 * STEPS_IN_HEIGHT):
-            own = facing[planes == plane]
-            if any(np.ptp(surface.points[own] @ other.up) > 0.85 * other.height for other in stances):
-                inside[surface.tree.query(surface.points[own], 12)[1].ravel()] = False
-    return np.asarray(inside)
+def _likely_metres(stance: Stance, stances: list[Stance]) -> float:
+    """The unit, if the scan stood this way, before it is known for sure."""
+    heights = [stance.height, *sorted(other.height for other in stances)]
+    telling = (
+        METRES[name] for height in heights for name, (low, high) in TELLING_HEIGHTS.items() if low <= height <= high
+    )
+    return next(telling, USUAL_HEIGHT / heights[1])
 
 
-def _merit(contents: Surface, stance: Stance, step: float) -> float:
-    """Furniture reaches down to the floor and leaves the top of the room empty."""
-    heights = (contents.points @ stance.up - stance.floor) / stance.height
-    things = components(len(contents), contents.tree.query_pairs(2.2 * step, output_type="ndarray"))
-    lowest = np.full(things.max() + 1, np.inf)
-    np.minimum.at(lowest, things, heights * stance.height)
-    weights = np.bincount(things) ** 0.5 * (np.bincount(things) >= 15)
-    standing = weights[lowest < 4 * step].sum() / (weights.sum() + 1e-9)
-    return float(standing * (heights < 0.55).mean())
+def _evidence(sample: Array, surface: Surface, stance: Stance, metres: float, voter: Voter) -> float:
+    """The segmenter's log odds that the scan is upright this way, over the points that are off its floor."""
+    matrix = _rotation(stance.up, surface)[0]
+    points = metres * (sample @ matrix.T - (0, 0, stance.floor))
+    points = points[(np.abs(points[:, :2]) < 8).all(1) & (points[:, 2] < HIGHEST)]
+    voters = thinned(points[points[:, 2] > 0.15], 1500)
+    return float(voter(points, voters, quick=True).upright.mean()) if len(voters) > 100 else -np.inf
 
 
 def _spoken(up: Array) -> str:
@@ -112,44 +126,41 @@ def _spoken(up: Array) -> str:
     return f"up: {name!r}" if up @ AXES[name] > np.cos(MOST_LEAN) else f"up_vector: {(np.round(up, 2) + 0).tolist()}"
 
 
-def _chosen_stance(surface: Surface, step: float, up: Array | None) -> Stance:
-    stances = [_stance(surface, way * normal, step) for normal in _plane_normals(surface) for way in (1, -1)]
-    stances = [stance for stance in stances if (surface.points @ stance.up > stance.floor - 2 * step).mean() > 0.75]
-    if up is not None:
-        stances = [stance for stance in stances if stance.up @ up > np.cos(MOST_LEAN)]
-    if not stances:
-        raise Refusal(f"path: the scan shows no flat floor{' that way up' * (up is not None)}. {NOT_A_ROOM}")
-    if up is not None:
-        return max(stances, key=lambda stance: stance.up @ up)
-    contents, narrowest = surface[_contents(surface, stances, step)], min(stance.height for stance in stances)
-    if len(contents) > 0.01 * len(surface):
-        # Furniture also backs on walls, but few rooms are much higher than they are wide.
-        stances = [replace(s, merit=_merit(contents, s, step) * min(1.2 * narrowest / s.height, 1)) for s in stances]
-    best, *others = sorted(stances, key=lambda stance: -stance.merit)
-    # Z up is the default, which holds if a room is no higher than it is wide and nothing speaks against it.
-    for default in (stance for stance in stances if stance.up[2] > np.cos(MOST_LEAN)):
-        squat = default.height < 1.1 * narrowest
-        if (default is best and best.merit > 0.55) or (squat and default.merit > 0.5 * best.merit - 0.05):
-            return default
-    if best.merit > 0.55 and all(best.merit > 1.5 * other.merit for other in others):
-        return best
-    likely = sorted(stances, key=lambda stance: (-round(stance.merit, 1), stance.height))[:2]
-    options = " or ".join(_spoken(stance.up) for stance in likely)
+def _chosen_stance(stances: list[Stance], evidence: Callable[[Stance], float], hint: Array | None) -> Stance:
+    """The way up that is clearly likeliest, from how the scan looks and from what is usual."""
+
+    narrowest = min(stance.height for stance in stances)
+
+    def is_default(stance: Stance) -> bool:
+        """The hint, or with none, Z if the room is then no higher than it is wide."""
+        if hint is not None:
+            return bool(stance.up @ hint > np.cos(2 * MOST_LEAN))
+        return bool(stance.up[2] > np.cos(MOST_LEAN) and stance.height < 1.1 * narrowest)
+
+    def odds(stance: Stance) -> float:
+        prior = is_default(stance) * (Z_UP_ODDS if hint is None else HINT_ODDS)
+        return float(evidence(stance) + prior - TALLNESS_COST * np.log(stance.height / narrowest))
+
+    ranked = sorted(((odds(stance), stance) for stance in stances), key=lambda pair: -pair[0])
+    (best, stance), runner_up = ranked[0], ranked[1][0] if len(ranked) > 1 else -np.inf
+    if is_default(stance) or best > max(LEAST_ODDS, runner_up + LEAST_LEAD):
+        return stance
+    options = " or ".join(_spoken(stance.up) for _, stance in ranked[:2])
     raise Refusal(f"Which way is up? The scan does not settle it. The likeliest are {options}. {NOT_A_ROOM}")
 
 
 def _scale(height: float, stated: float | None) -> float:
     if stated is not None:
-        if not LOWEST <= height * stated <= HIGHEST:
+        if not LOWEST <= height * stated <= TALLEST:
             raise Refusal(
                 f"units: the scan would be {height * stated:.3g} m high, and a room must be {LOWEST:g} to "
-                f"{HIGHEST:g} m. Check units, scale and up."
+                f"{TALLEST:g} m. Check units, scale and up."
             )
         return stated
     for name, (low, high) in TELLING_HEIGHTS.items():
         if low <= height <= high:
             return METRES[name]
-    options = [f"{name!r} makes that {height * m:.1f} m" for name, m in METRES.items() if LOWEST < height * m < HIGHEST]
+    options = [f"{name!r} makes that {height * m:.1f} m" for name, m in METRES.items() if LOWEST < height * m < TALLEST]
     facts = "; ".join([f"It is {height:.4g} units high", *options])
     raise Refusal(f"What unit is the scan in? {facts}. Pass units, or scale (metres in one unit). {NOT_A_ROOM}")
 
@@ -175,22 +186,44 @@ def _wall_yaw(normals: Array) -> float:
     return float(np.angle(best) / 4 % QUARTER + QUARTER / 2) % QUARTER - QUARTER / 2
 
 
-def upright(points: Array, up: Array | None, scale: float | None) -> tuple[Levelling, list[str]]:
-    """The way to metres with the floor at z = 0 and the scan near the origin, and what had to be worked out."""
-    middle, surface, step = _sample(points)
-    stance = _chosen_stance(surface, step, None if up is None else unit(up))
+def _rotation(up: Array, surface: Surface) -> tuple[Array, str, float]:
+    """The turn that stands a scan up and squares its walls, the file's axis that is nearest to up, and the yaw."""
+    axis = max(AXES, key=lambda name: up @ AXES[name])
+    # The nearest axis is stood up first, so that a slight tilt cannot swing the room round.
+    stood = Rotation.align_vectors([AXES["z"]], [AXES[axis]])[0]
+    rotation = Rotation.align_vectors([AXES["z"]], [stood.apply(up)])[0] * stood
+    yaw = _wall_yaw(rotation.apply(thinned(surface.normals[surface.roughness < 0.3], 20_000)))
+    return (Rotation.from_rotvec([0, 0, -yaw]) * rotation).as_matrix(), axis, yaw
+
+
+def upright(
+    points: Array, up: Array | None, scale: float | None, hint: Array | None, voter: Voter
+) -> tuple[Levelling, list[str]]:
+    """The way to metres with the floor at z = 0 and the scan near the origin, and what had to be worked out.
+
+    `up` is the user's word, and holds. `hint` is the format's or the cameras', and yields to clear evidence.
+    """
+    middle, sample, surface, step = _sample(points)
+    ups = [way * normal for normal in _plane_normals(surface) for way in (1, -1)]
+    ups = [one for one in ups if up is None or one @ unit(up) > np.cos(MOST_LEAN)]
+    stances = [stance for one in ups if (stance := _stance(surface, one, step))]
+    if not stances:
+        raise Refusal(f"path: the scan shows no flat floor{' that way up' * (up is not None)}. {NOT_A_ROOM}")
+    if up is None:
+        stance = _chosen_stance(
+            stances, lambda one: _evidence(sample, surface, one, scale or _likely_metres(one, stances), voter), hint
+        )
+    else:
+        stance = max(stances, key=lambda one: one.up @ up)
     metres = _scale(stance.height, scale)
     if (width := np.ptp(surface.points, axis=0).max() * metres) > WIDEST:
         raise Refusal(f"path: the scan is {width:,.0f} m across and the limit is {WIDEST:g} m. Crop it to a room.")
     normal, floor = _floor_plane(surface, stance, step)
-    axis = max(AXES, key=lambda name: normal @ AXES[name])
-    # The nearest axis is stood up first, so that a slight tilt cannot swing the room round.
-    stood = Rotation.align_vectors([AXES["z"]], [AXES[axis]])[0]
-    rotation = Rotation.align_vectors([AXES["z"]], [stood.apply(normal)])[0] * stood
-    yaw = _wall_yaw(rotation.apply(surface.normals[surface.roughness < 0.2]))
-    matrix = (Rotation.from_rotvec([0, 0, -yaw]) * rotation).as_matrix()
+    matrix, axis, yaw = _rotation(normal, surface)
     tilt = np.degrees(np.arccos(np.clip(normal @ AXES[axis], 0, 1)))
     notes = [f"{axis} is up"] * (up is None and axis != "z") + [f"levelled by {tilt:.0f} deg"] * int(tilt >= 1)
+    if up is None and hint is not None and normal @ hint < np.cos(2 * MOST_LEAN):
+        notes.append(f"the format or cameras suggest {_spoken(hint)}, but the furniture stands with {_spoken(normal)}")
     notes += [f"read in {name}" for name, m in METRES.items() if scale is None and m == metres != 1]
     notes += [f"turned {-np.degrees(yaw):.0f} deg to square the walls"] * int(abs(yaw) > 0.02)
     return Levelling(matrix, metres, metres * (matrix @ middle + (0, 0, floor))), notes

@@ -4,13 +4,14 @@ A box is given by how far its footprint reaches along each of eight DIRECTIONS, 
 a centre, size and heading, those ten numbers change smoothly as a box turns, so votes for one box can be averaged.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roomwright.scans.frame import Array, Mask
+from roomwright.scans.rooms.classes import BACKGROUND
 
 # The segmenter sees a room as voxels of this side, between these heights above the floor.
 VOXEL, LOWEST, SLICES = 0.05, -0.125, 52
@@ -25,7 +26,7 @@ class Votes:
     """For n points: `chances` [n, CLASSES], `bounds` [n, 10] and the overlap with the true box that each expects.
 
     bounds[i, k] is the greatest p . DIRECTIONS[k] over the box. `fronts` is exp(i yaw) and `squares` exp(4 i yaw), each
-    shorter where it is less sure.
+    shorter where it is less sure. `upright` is the log odds that the scan is the right way up.
     """
 
     points: Array
@@ -34,13 +35,26 @@ class Votes:
     quality: Array
     fronts: NDArray[np.complexfloating]
     squares: NDArray[np.complexfloating]
+    upright: Array
 
     def __getitem__(self, which: Mask | NDArray[np.integer]) -> "Votes":
         return Votes(*(values[which] for values in vars(self).values()))
 
 
-# Takes all the points of a level room, in metres with the floor at 0, and those of them that are to vote.
-Voter = Callable[[Array, Array], Votes]
+class Voter(Protocol):
+    def __call__(self, points: Array, voters: Array, *, quick: bool = False) -> Votes:
+        """The votes of `voters` [n, 3] in a scan of `points`, both in metres with the floor at z = 0."""
+
+
+def overlaps(bounds: Array, other: Array) -> Array:
+    """Nearly the IoU of each of the boxes [n, 10] with another [10], from how much they share along five axes."""
+    inner, outer = np.minimum(bounds, other), np.maximum(bounds, other)
+    shares = (inner[:, :5] + inner[:, 5:]).clip(0) / (outer[:, :5] + outer[:, 5:]).clip(1e-3)
+    return np.asarray(np.sqrt(shares[:, :4].prod(1)) * shares[:, 4])
+
+
+def furniture_chance(votes: Votes) -> Array:
+    return np.asarray(votes.chances[:, len(BACKGROUND) :].sum(1))
 
 
 def bounds_of(boxes: Array) -> Array:

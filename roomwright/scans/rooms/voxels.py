@@ -33,15 +33,15 @@ def _summed(keys: Indices, rows: Array, labels: Indices) -> tuple[Indices, Array
 
 
 def voxel_means(chunks: Iterable[tuple[Array, Indices]], side: float) -> tuple[Array, Indices]:
-    """The mean of each occupied voxel and the highest label in it, from chunks of points and their labels."""
+    """The mean row of each occupied voxel and the highest label in it, from chunks of rows that begin x, y, z."""
     held: list[tuple[Indices, Array, Indices]] = []
     for points, labels in chunks:
-        held.append(_summed(cell_keys(points, side), np.column_stack([points, np.ones(len(points))]), labels))
+        held.append(_summed(cell_keys(points[:, :3], side), np.column_stack([points, np.ones(len(points))]), labels))
         # Merging whenever the new chunks outweigh the old keeps both time and memory in proportion to the input.
         if sum(len(keys) for keys, _, _ in held[1:]) > len(held[0][0]):
             held = [_summed(*map(np.concatenate, zip(*held, strict=True)))]
     _, sums, labels = _summed(*map(np.concatenate, zip(*held, strict=True))) if len(held) > 1 else held[0]
-    return sums[:, :3] / sums[:, 3:], labels
+    return sums[:, :-1] / sums[:, -1:], labels
 
 
 def evened(points: Array, side: float) -> Array:

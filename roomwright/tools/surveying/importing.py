@@ -1,8 +1,9 @@
 """Runs an import or a correction, and words the reply."""
 
 import hashlib
+import math
 import re
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from dataclasses import asdict
 from itertools import count as count_from
 from pathlib import Path
@@ -13,17 +14,25 @@ from shapely import Polygon
 
 from roomwright.errors import Refusal
 from roomwright.formats.point_files import digest, read_scan
+from roomwright.formats.scan_files.base import Photo
 from roomwright.render.room_scans import draw_scan
-from roomwright.scans.rooms.shell import room_shell
-from roomwright.scans.rooms.survey import Survey, surveyed
+from roomwright.scans.frame import Array
+from roomwright.scans.rooms.imported import ScanPoints, levelling_of
+from roomwright.scans.rooms.photos import best_of, shares_seen
+from roomwright.scans.rooms.samples import levelled_samples
+from roomwright.scans.rooms.segmentation import segmented
+from roomwright.scans.rooms.survey import lies_outside, surveyed
 from roomwright.scans.rooms.upright import AXES, METRES, upright
-from roomwright.schemas.scan import Instance, RoomScan
+from roomwright.scans.rooms.votes import Votes
+from roomwright.schemas.scan import Instance, RoomScan, ScanPhoto
+from roomwright.store.clearing import mark_reproducible
 from roomwright.store.scans import Scans
+from roomwright.store.store import Store
 from roomwright.tools.editing import count, reply
 from roomwright.tools.history import store_as
 from roomwright.tools.jobs import Job, as_job
 from roomwright.tools.registry import Reply
-from roomwright.tools.scanning import Correction, Reading
+from roomwright.tools.scanning import Corrections, Reading
 from roomwright.tools.surveying.correcting import corrected
 from roomwright.tools.surveying.staging import scene_of
 from roomwright.tools.workspace import Workspace
@@ -31,6 +40,7 @@ from roomwright.tools.workspace import Workspace
 LONGEST_NAME = 56  # leaves room for a number in an id
 BYTES_A_SECOND = 15e6
 PAGE, MOST_CORNERS = 24, 24
+MOST_PHOTOS_TRIED, SPARE_PHOTOS = 300, 16
 
 
 def _name_for(scans: Scans, path: Path, source: str) -> str:
@@ -45,6 +55,30 @@ def _check_same(existing: RoomScan | None, source: str) -> None:
         raise Refusal(f"scan: {existing.name} is another file, or the same one read another way. Give a new name.")
 
 
+def _voter(points: Array, voters: Array, *, quick: bool = False) -> Votes:
+    from roomwright.models.voting import shipped_segmenter, vote  # torch is slow to load, and a new page needs none
+
+    return vote(shipped_segmenter(), points, voters, quick=quick)
+
+
+def _with_photos(store: Store, scan: RoomScan, photos: Sequence[Photo]) -> RoomScan:
+    """Keeps the colour frames that show each instance best, and a few more for instances that are added later."""
+    levelling, arrays, moved = levelling_of(scan), ScanPoints.of(store, scan), []
+    photos = photos[:: 1 + len(photos) // MOST_PHOTOS_TRIED]
+    for photo in photos:
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = levelling.rotation @ photo.pose[:3, :3], levelling.apply(photo.pose[:3, 3])
+        moved.append(ScanPhoto(file="", pose=pose.tolist(), lens=photo.lens.tolist(), size=list(photo.size)))
+    pieces = [arrays.points[arrays.owners == found.number] for found in scan.instances]
+    shares, kept = (
+        shares_seen(moved, arrays.points, pieces),
+        set(range(0, len(photos), 1 + len(photos) // SPARE_PHOTOS)),
+    )
+    kept.update(*(best_of(moved, column, piece) for column, piece in zip(shares.T, pieces, strict=True)))
+    files = {n: store.keep_file(photos[n].path.read_bytes(), photos[n].path.suffix.lower()).name for n in sorted(kept)}
+    return scan.but(photos=[moved[n].model_copy(update={"file": name}) for n, name in files.items()])
+
+
 def _read(workspace: Workspace, path: Path, reading: Reading, name: str, source: str) -> RoomScan:
     earlier = Scans(workspace.store).load(reading.rescan_of) if reading.rescan_of else None
     workspace.progress(0.02, "reading")
@@ -52,17 +86,31 @@ def _read(workspace: Workspace, path: Path, reading: Reading, name: str, source:
     workspace.progress(0.25, "finding the floor")
     up = AXES[reading.up] if reading.up else reading.up_vector
     scale = METRES[reading.units] if reading.units else reading.scale or file.metres
-    levelling, notes = upright(file.points, np.array(up, float) if up else None, scale)
-    shell = room_shell(
-        file.points, file.labels, levelling, lambda share: workspace.progress(0.3 + 0.45 * share, "finding the walls")
+    stated, hint = (np.array(way, float) if way else None for way in (up, file.up))
+    levelling, notes = upright(file.points, stated, scale, hint, _voter)
+    samples = levelled_samples(
+        file.points,
+        file.labels,
+        file.colours,
+        levelling,
+        lambda share: workspace.progress(0.3 + 0.3 * share, "thinning"),
     )
-    are_instances, ticks = file.labels_are_instances, count_from()
+    are_instances, photos, ticks = file.labels_are_instances, file.photos, count_from()
     del file
 
     def tick() -> None:
-        workspace.progress(0.97 - 0.22 * 0.99 ** next(ticks), "finding the furniture")
+        workspace.progress(0.97 - 0.37 * 0.99 ** next(ticks), "finding the furniture")
 
-    return surveyed(workspace.store, shell, are_instances, tick, name=name, source=source, notes=notes, earlier=earlier)
+    found = segmented(samples, are_instances, _voter, tick)
+    scan = surveyed(workspace.store, found, levelling, tick, name=name, source=source, notes=notes, earlier=earlier)
+    return _with_photos(workspace.store, scan, photos) if photos else scan
+
+
+def _to_room(scan: RoomScan) -> list[list[float]]:
+    """The matrix, with as many digits as keep a tenth of a millimetre at the file's distance from its origin."""
+    digits = 5 + math.ceil(math.log10(max(np.abs(scan.origin).max(), 1) / scan.scale))
+    turn = np.round(scan.scale * np.array(scan.rotation), digits) + 0.0
+    return [*np.column_stack([turn, -np.round(scan.origin, 4) + 0.0]).tolist(), [0, 0, 0, 1]]
 
 
 def _row(scan: RoomScan, found: Instance) -> dict[str, Any]:
@@ -89,22 +137,28 @@ def _reply(
     own_groups = [group for group in scan.groups if group[0].rpartition("_")[0] == scan.name]
     counts: dict[str, Sized] = {
         "wall": room.outline,
-        "open door": room.doors,
+        "door": room.doors,
+        "window": room.windows,
         "instance": scan.instances,
         "group": own_groups,
     }
     summary = (
         f"Scan {scan.name}: {Polygon(room.outline).area:.1f} m2, {room.height:.2f} m high, "
         + ", ".join(count(len(things), noun) for noun, things in counts.items())
-        + (" of copies; what changed follows" if before else " of copies; categories are guesses")
+        + (" of copies; what changed follows" if before else " of copies; check the picture")
         + f"; page {page} of {pages}" * (pages > 1)
     )
+    picture_path = workspace.store.keep_file(picture, ".png")
+    mark_reproducible(workspace.store, picture_path, picture)
+    new_outline = whole or (before and before.room.outline != room.outline)
     return reply(
         f"{summary}.",
         scan=scan.name,
         revision=Scans(workspace.store).head(scan.name),
-        picture=str(workspace.store.keep_file(picture, ".png")),
-        outline=np.round(room.outline, 2).tolist() if whole and len(room.outline) <= MOST_CORNERS else None,
+        picture=str(picture_path),
+        outline=np.round(room.outline, 2).tolist() if new_outline and len(room.outline) <= MOST_CORNERS else None,
+        to_room=_to_room(scan) if whole else None,
+        outside_outline=[scan.id_of(found.number) for found in shown if lies_outside(found, room)],
         gone=[scan.id_of(number) for number in sorted(gone)],
         notes=scan.notes if whole else None,
         **more,
@@ -115,9 +169,10 @@ def imported(
     workspace: Workspace,
     name: str | None,
     reading: Reading | None,
-    correction: Correction | None,
+    correction: Corrections | None,
     scene: str | None,
     page: int,
+    zoom: list[float] | None,
 ) -> Reply:
     scans, path, source = Scans(workspace.store), Path(), ""
     if name and len(name) > LONGEST_NAME:
@@ -135,9 +190,8 @@ def imported(
 
     def work(watched: Workspace, _: Job) -> Reply:
         first = _read(watched, path, reading, name, source) if reading and is_new else scans.load(name)
-        scan = corrected(watched, first, correction) if correction else first
-        survey = Survey.of(watched.store, scan)
-        picture = draw_scan(scan, survey.points, survey.owners)
+        scan = corrected(watched, first, correction, _voter) if correction else first
+        picture = draw_scan(scan, ScanPoints.of(watched.store, scan), zoom)
         staged, left_out = scene_of(scan, scene) if scene else (None, None)
         watched.progress(0.99, "saving")
 
@@ -150,8 +204,8 @@ def imported(
             return scan
 
         scans.put(name, save)
-        before = first if correction and not is_new else None
+        before = first if (correction or zoom) and not is_new else None
         return _reply(watched, scan, before, page, picture, scene=scene, not_in_scene=left_out)
 
-    request = [name.lower(), source, correction and asdict(correction), scene, page]
+    request = [name.lower(), source, repr(correction), scene, page, zoom]
     return as_job(workspace, "import_scan", request, path.stat().st_size / BYTES_A_SECOND if is_new else 0, work)

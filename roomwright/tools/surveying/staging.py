@@ -10,6 +10,7 @@ from roomwright.layout.moves import at_their_heights
 from roomwright.layout.room import checked_room, nearest_wall, walls_of
 from roomwright.relations.base import Relation
 from roomwright.relations.heights import Mounted, On
+from roomwright.scans.rooms.survey import lies_outside
 from roomwright.schemas.scan import Instance, RoomScan
 from roomwright.schemas.scene import Item, Scene
 
@@ -28,6 +29,7 @@ def _support(scan: RoomScan, found: Instance) -> Relation | None:
         level = not other.pose.z and abs(found.pose.z - other.size[2]) < RESTS_WITHIN
         if (
             level
+            and not lies_outside(other, scan.room)
             and other.size[2] + found.size[2] < scan.room.height
             and _footprint(other).buffer(0.05).contains(footprint)
         ):
@@ -40,8 +42,11 @@ def _support(scan: RoomScan, found: Instance) -> Relation | None:
 
 def scene_of(scan: RoomScan, name: str) -> tuple[Scene, str]:
     """The scene, and a note of the instances that it could not hold."""
-    items, relations, left_out = [], [], []
+    items, relations, left_out, outside = [], [], [], []
     for found in scan.instances:
+        if lies_outside(found, scan.room):
+            outside.append(scan.id_of(found.number))
+            continue
         if found.pose.z and not (support := _support(scan, found)):
             left_out.append(scan.id_of(found.number))
             continue
@@ -51,5 +56,6 @@ def scene_of(scan: RoomScan, name: str) -> tuple[Scene, str]:
     scene = Scene.model_validate(
         {"name": name, "room": checked_room(scan.room), "objects": items, "relations": relations}
     )
-    note = left_out and f"{listed(left_out)}: off the floor, and on no top or wall"
-    return at_their_heights(checked_scene(scene)), note or ""
+    causes = {"outside the outline": outside, "off the floor, and on no top or wall": left_out}
+    note = "; ".join(f"{listed(names)}: {cause}" for cause, names in causes.items() if names)
+    return at_their_heights(checked_scene(scene)), note

@@ -32,7 +32,7 @@ def _row(pieces: list[Piece], rng: Random) -> list[Placed]:
 def _seated(table: Placed, seat: Piece, side: int, along: float, tidy: bool, rng: Random) -> Placed:
     """A seat at one side of a table, 0 being its front, anywhere from pulled out to pushed right in."""
     inside = rng.uniform(0.35, 0.75) if tidy else rng.uniform(-0.5, 0.6)
-    askew = rng.normal(0, 0.06 if tidy else rng.choice([0.2, 0.9]) * (1 - max(inside, 0)))
+    askew = rng.normal(0, 0.08 if tidy else rng.choice([0.3, 1.1]) * (1 - max(inside, 0)))
     away = table.piece.size[1 - side % 2] / 2 + seat.size[1] * (0.5 - inside)
     return Placed(seat, along, away, np.pi + askew).moved(0, 0, side * QUARTER).moved(table.x, table.y, table.yaw)
 
@@ -96,6 +96,9 @@ def lounge(stock: Stock, rng: Random) -> list[Placed]:
     if rng.random() < 0.7:
         table = _one_of("coffee_table coffee_table coffee_table ottoman side_table", stock, rng)
         things.append(Placed(table, x + rng.normal(0, 0.15), front + table.size[1] / 2 + rng.uniform(0.05, 0.5)))
+    elif rng.random() < 0.3:  # a dining table drawn up to the sofa, as in a booth
+        table = stock("table", rng)
+        things.append(Placed(table, x, front + table.size[1] / 2 + rng.uniform(-0.1, 0.1)))
     other = _one_of("armchair armchair armchair sofa", stock, rng)
     for side in rng.permutation([-1, 1])[: rng.choice(3, p=[0.45, 0.4, 0.15])]:
         at = x + side * (sofa.size[0] / 2 + rng.uniform(-0.3, 0.5)), front + other.size[0] / 2 + _gap(rng)
@@ -107,7 +110,12 @@ def lounge(stock: Stock, rng: Random) -> list[Placed]:
 def storage(stock: Stock, rng: Random) -> list[Placed]:
     kinds = "cabinet cabinet cabinet bookcase bookcase wardrobe tv_stand"
     first = _one_of(kinds, stock, rng)
-    if rng.random() < 0.12:  # a wall of fitted units, which is one piece
+    if first.size[2] < 1.1 and rng.random() < 0.15:  # shelves on a cupboard are one piece
+        width, depth, height = first.size
+        size = width, depth * rng.uniform(0.55, 0.95), rng.uniform(1.7, 2.3) - height
+        upper = catalogue_solid("bookcase", rng, size).moved((0, (size[1] - depth) / 2, height))
+        first = Piece(first.identity, "bookcase", Solid.joined([first.solid, upper]))
+    if rng.random() < 0.16:  # so is a wall of fitted units
         count, (width, _, _) = int(np.clip(rng.uniform(2, 4.5) / first.size[0], 1, 5)), first.size
         units = [first.solid.moved(((number - (count - 1) / 2) * width, 0, 0)) for number in range(count)]
         return [Placed(Piece(first.identity, first.category, Solid.joined(units)))]
@@ -161,9 +169,23 @@ def island(stock: Stock, rng: Random) -> list[Placed]:
     return _without_clashes([table], [_seated(table, seat, 0, x, tidy, rng) for x in places if rng.random() < 0.85])
 
 
+def classroom(stock: Stock, rng: Random) -> list[Placed]:
+    """Like tables in rows, end to end or with aisles, and chairs behind them."""
+    table, seat, tidy = _one_of("table desk", stock, rng), _one_of("chair chair office_chair", stock, rng), rng.random()
+    pitch = table.size[0] + rng.choice([0.01, rng.uniform(0.4, 0.8)]), table.size[1] + rng.uniform(0.8, 1.1)
+    tables = [Placed(table, x * pitch[0], y * pitch[1]) for x, y in np.ndindex(*rng.integers(1, 3, 2))]
+    count = max(int(table.size[0] / (seat.size[0] + 0.15)), 1)
+    places = ((np.arange(count) + 0.5) / count - 0.5) * table.size[0]
+    chairs = [_seated(one, seat, 0, x, rng.random() < tidy, rng) for one in tables for x in places]
+    return _without_clashes(tables, chairs)
+
+
 def seats(stock: Stock, rng: Random) -> list[Placed]:
     seat = _one_of("chair chair chair armchair armchair stool office_chair", stock, rng)
-    return [Placed(seat, one.x, one.y, rng.normal(0, 0.1)) for one in _row([seat] * int(rng.integers(2, 5)), rng)]
+    return [
+        Placed(seat, one.x, one.y, rng.normal(0, rng.choice([0.05, 0.3])))
+        for one in _row([seat] * int(rng.integers(2, 5)), rng)
+    ]
 
 
 def single(categories: str) -> Arrangement:

@@ -3,7 +3,9 @@
 A wall is built in its own frame, with x along it and y into the room, and then moved into place.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 import shapely
@@ -94,7 +96,7 @@ def _fittings(left: float, right: float, height: float, rng: Random) -> Parts:
             yield WALL, block((x, 0, 0), (x + min(width, 0.6), rng.uniform(0.04, 0.15), height))
 
 
-def _wall(room: SimulatedRoom, start: Array, yaw: float, length: float, kinds: list[str], rng: Random) -> Parts:
+def _wall(room: SimulatedRoom, start: Array, yaw: float, length: float, kinds: Sequence[str], rng: Random) -> Parts:
     """One wall, with an opening of each of `kinds` that fits."""
     thick, done = rng.uniform(0.1, 0.3), 0.0
     for number, kind in enumerate(kinds):
@@ -123,7 +125,7 @@ def _wall(room: SimulatedRoom, start: Array, yaw: float, length: float, kinds: l
 
 
 def _structure(room: SimulatedRoom, width: float, depth: float, rng: Random) -> Parts:
-    """Now and then a pillar, a stub of wall, stairs, beams or hanging lamps."""
+    """Now and then a pillar, a stub of wall, stairs, a fireplace, a sloping roof, a beam or a hanging lamp."""
     x, y = rng.uniform(0.25, 0.75, 2) * (width, depth)
     style, large = rng.random(), width * depth > 18
     if large and style < 0.12:
@@ -134,7 +136,7 @@ def _structure(room: SimulatedRoom, width: float, depth: float, rng: Random) -> 
         reach, top = rng.uniform(0.5, 0.45 * depth), rng.choice([room.height, rng.uniform(1.0, 1.7)], p=[0.75, 0.25])
         room.reserved.append(shapely.box(x, 0, x + 0.12, reach))
         yield WALL, block((x, 0, 0), (x + rng.uniform(0.05, 0.14), reach, top))
-    elif large and style < 0.43:
+    elif large and style < 0.45:
         room.reserved.append(shapely.box(0, depth - 0.95, 3.4, depth))
         solid = rng.random() < 0.6
         for step in range(13):
@@ -143,6 +145,18 @@ def _structure(room: SimulatedRoom, width: float, depth: float, rng: Random) -> 
                 FIXTURE,
                 block((0.26 * step, depth - 0.95, 0 if solid else rise - 0.2), (0.26 * step + 0.28, depth, rise)),
             )
+    elif style > 0.9:  # a chimney breast with its hearth
+        side, deep = rng.uniform(1, 1.6), rng.uniform(0.1, 0.45)
+        room.reserved.append(shapely.box(x - side / 2, 0, x + side / 2, deep + 0.3))
+        yield WALL, block((x - side / 2, 0, 0), (x + side / 2, deep, room.height))
+        yield FIXTURE, catalogue_solid("fireplace", rng, (side, 0.3, 1.1)).moved((x, deep + 0.1, 0))
+    elif style > 0.82:  # a roof that slopes down to a wall
+        knee, run = rng.uniform(1.1, 1.8), rng.uniform(0.8, 1.6)
+        slab = block((0, 0, knee), (run, depth, knee + 0.1))
+        yield (
+            CEILING,
+            replace(slab, vertices=slab.vertices + np.outer(slab.vertices[:, 0], (0, 0, (room.height - knee) / run))),
+        )
     if rng.random() < 0.2:
         yield CEILING, block((x, 0, max(room.height - rng.uniform(0.15, 0.5), 2.05)), (x + 0.3, depth, room.height))
     if rng.random() < 0.3:
@@ -150,18 +164,27 @@ def _structure(room: SimulatedRoom, width: float, depth: float, rng: Random) -> 
         yield FIXTURE, catalogue_solid("pendant", rng, (0.45, 0.45, drop)).moved((x, y, room.height - drop))
 
 
-def empty_room(width: float, depth: float, rng: Random) -> SimulatedRoom:
-    """A building with at least one door, on ground that may lie storeys below its windows."""
-    room = SimulatedRoom(_outline(width, depth, rng), rng.uniform(2.3, 3.2))
+def walled_room(outline: Array, height: float, openings: Sequence[Sequence[str]], rng: Random) -> SimulatedRoom:
+    """A building on ground that may lie a storey below its windows. `openings` lists the kinds in each wall, in turn.
+
+    The outline's least x and y are 0.
+    """
+    room, (width, depth) = SimulatedRoom(outline, height), outline.max(0)
     room.background += [
         (FLOOR, block((-0.1, -0.1, -0.1), (width + 0.1, depth + 0.1, 0))),
-        (CEILING, block((-0.1, -0.1, room.height), (width + 0.1, depth + 0.1, room.height + 0.1))),
+        (CEILING, block((-0.1, -0.1, height), (width + 0.1, depth + 0.1, height + 0.1))),
         (FLOOR, block((-12, -12, -7), (20, 20, -rng.choice([0.15, 0.6, 3.0])))),
     ]
-    choices = [[], [], ["window"], ["window"], ["window", "window"], ["shut door"], ["open door"]]
-    for start, yaw, length in room.walls():
-        kinds = choices[rng.integers(len(choices))] if room.reserved else [str(rng.choice(["open door", "shut door"]))]
-        parts = list(_wall(room, start, yaw, length, kinds, rng))
+    for (start, yaw, length), kinds in zip(room.walls(), chain(openings, repeat(())), strict=False):
+        parts = _wall(room, start, yaw, length, kinds, rng)
         room.background += [(label, solid.moved((*start, 0), yaw)) for label, solid in parts]
+    return room
+
+
+def empty_room(width: float, depth: float, rng: Random) -> SimulatedRoom:
+    outline = _outline(width, depth, rng)
+    choices = [["shut door"], ["open door"], [], [], ["window"], ["window"], ["window", "window"]]
+    openings = [choices[rng.integers(len(choices) if wall else 2)] for wall in range(len(outline))]
+    room = walled_room(outline, rng.uniform(2.3, 3.2), openings, rng)
     room.background += list(_structure(room, width, depth, rng))
     return room

@@ -28,7 +28,8 @@ def losses(predicted: Prediction, batch: Batch) -> dict[str, Tensor]:
 
     exp(-sum of the errors on three perpendicular axes) is close to the boxes' IoU, and is what `quality` learns.
     """
-    logits, classes, boxed = predicted.logits.flatten(0, 1), batch.classes.flatten(), batch.has_box
+    upright, boxed = batch.upright, batch.has_box
+    logits, classes = predicted.logits[upright].flatten(0, 1), batch.classes[upright].flatten()
     kinds = logits.softmax(1) @ functional.one_hot(_KIND).float()
     out, true = (predicted.reach[boxed] - batch.reach[boxed]).abs(), batch.reach[boxed]
     errors = (out[:, :5] + out[:, 5:]) / (true[:, :5] + true[:, 5:] + 0.05)
@@ -49,6 +50,11 @@ def losses(predicted: Prediction, batch: Batch) -> dict[str, Tensor]:
         "quality": quality / count,
         "front": 0.15 * turn_loss(predicted.front, yaw) / count,
         "square": 0.4 * turn_loss(predicted.square, 4 * yaw) / count,
+        # Upset scans are few, so each counts for more.
+        "upright": 0.15
+        * functional.softplus(predicted.upright * (1 - 2.0 * upright[:, None])).mean(1)
+        @ (8 - 7.0 * upright)
+        / len(upright),
     }
 
 

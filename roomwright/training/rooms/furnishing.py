@@ -9,6 +9,7 @@ from roomwright.scans.frame import turn
 from roomwright.training.rooms.arrangements import (
     Arrangement,
     bedside,
+    classroom,
     desks,
     dining,
     island,
@@ -49,7 +50,7 @@ KINDS: dict[str, tuple[float, tuple[float, float], Plan]] = {
     "meeting": (
         0.14,
         (3.4, 7),
-        [(dining, 1, 0), (dining, 0.6, 0.3), (dining, 0.4, 0.3), (seats, 0.6, 0.7), (desks, 0.3, 1)],
+        [(dining, 1, 0), (classroom, 0.5, 0.3), (dining, 0.5, 0.3), (seats, 0.6, 0.7), (desks, 0.3, 1)],
     ),
     "kitchen": (
         0.18,
@@ -72,8 +73,11 @@ def _fitted(things: list[Placed], room: SimulatedRoom, on_wall: bool, rng: Rando
     shapely.prepare([floor, taken])
     for _ in range(10):
         start, yaw, length = walls[rng.integers(len(walls))]
-        free_turn = rng.choice([0, np.pi, rng.uniform(0, 2 * np.pi)], p=[0.4, 0.35, 0.25])
-        askew = rng.normal(0, 0.01) if on_wall else free_turn
+        free_turn = rng.choice(
+            [0, np.pi, rng.uniform(0, 2 * np.pi)], p=[0.35, 0.3, 0.35] if len(things) > 1 else [0.1, 0.1, 0.8]
+        )
+        across_corner = len(things) == 1 and things[0].piece.size[:2].max() < 1.1 and rng.random() < 0.2
+        askew = rng.normal(0, 0.6 if across_corner else 0.01) if on_wall else free_turn
         local = turn(np.pad(hull, ((0, 0), (0, 1))), askew)
         away = (rng.exponential(0.04) + 0.01 if on_wall else rng.uniform(0.3, 2.2)) - local[:, 1].min()
         alongs = np.arange(0.01 - local[:, 0].min(), length - local[:, 0].max(), STEP)

@@ -30,7 +30,7 @@ class SimulatedScan:
     points: Array
     owners: Owners
 
-    def __getitem__(self, which: Mask | NDArray[np.integer]) -> "SimulatedScan":
+    def __getitem__(self, which: Mask | NDArray[np.integer] | slice) -> "SimulatedScan":
         return SimulatedScan(self.points[which], self.owners[which])
 
 
@@ -88,6 +88,8 @@ def _depth_frames(room: SimulatedRoom, caster: Caster, sensor: Sensor, rng: Rand
     """
     count = int(np.ptp(room.outline, axis=0).prod() ** 0.5 * rng.uniform(7, 15))
     eyes, wide = stations(room, count, rng), 0.62 if sensor is HANDHELD else 0.8
+    if rng.random() < 0.3:  # from only a few places, so that much is seen from one side
+        eyes = eyes[rng.integers(rng.integers(2, 6), size=count)] + rng.normal(0, 0.08, (count, 3))
     targets = rng.uniform((-0.5, -0.5, 0), (*(room.outline.max(0) + 0.5), 1.2), (count, 3))
     for frame, thing in zip(range(0, count, 2), rng.permutation(len(room.things)), strict=False):
         targets[frame] = room.things[thing].x, room.things[thing].y, room.things[thing].z + 0.5
@@ -106,6 +108,9 @@ def _depth_frames(room: SimulatedRoom, caster: Caster, sensor: Sensor, rng: Rand
     seen = (reach < rng.uniform(3.2, 5.5)) & (cosines > rng.uniform(0.05, 0.25))
     if rng.random() < 0.5:  # a pixel with background on both sides is too narrow to match
         seen[:, :, 1:-1] &= np.minimum(reach[:, :, 2:], reach[:, :, :-2]) < reach[:, :, 1:-1] + 0.15
+    if sensor is HANDHELD and rng.random() < 0.3:  # raw frames, whose errors in depth grow with its square
+        reach = reach + rng.uniform(0.001, 0.003) * reach**2 * rng.normal(0, 1, (count, 1, 1)).astype(np.float32)
+        rays = rays @ Rotation.from_rotvec(rng.normal(0, 0.005, (count, 3))).as_matrix().astype(np.float32)[:, None]
     tracked = (eyes + rng.normal(0, rng.uniform(*sensor.drift) / 2, eyes.shape)).astype(np.float32)
     return SimulatedScan((tracked[:, None, None] + reach[..., None] * rays)[seen], owners[seen])
 
@@ -165,11 +170,13 @@ def _unfinished(room: SimulatedRoom, scan: SimulatedScan, rng: Random) -> Simula
     """People stop early, crop their scans and cut the ceiling off; and dark or shiny things return little."""
     points, kept = scan.points, np.ones(len(scan.points), bool)
     if rng.random() < 0.25:
-        kept &= points[:, 2] < rng.uniform(1.5, 2.4) + rng.choice([0, 0.25]) * smooth_noise(points, 2.0, rng)[:, 0]
+        kept &= points[:, 2] < rng.uniform(1.2, 2.4) + rng.choice([0, 0.25]) * smooth_noise(points, 2.0, rng)[:, 0]
     if rng.random() < 0.25:
         axis = rng.integers(2)
         beyond = (points[:, axis] / room.outline[:, axis].max() - 0.5) * rng.choice([-1, 1])
         kept &= beyond + rng.choice([0, 0.05]) * smooth_noise(points, 1.5, rng)[:, 0] < rng.uniform(0.25, 0.48)
+    if rng.random() < 0.25:  # the floor is what people forget
+        kept &= (points[:, 2] > rng.uniform(0.03, 0.3)) | (smooth_noise(points, 3.0, rng)[:, 0] < rng.uniform(-0.3, 1))
     dark = FIRST_THING + np.flatnonzero(rng.random(len(room.things)) < 0.12)
     return scan[kept & ~(np.isin(scan.owners, dark) & (smooth_noise(points, 0.5, rng)[:, 0] > 0.2))]
 
@@ -185,7 +192,7 @@ def scanned(room: SimulatedRoom, sensor: Sensor, rng: Random) -> SimulatedScan:
     return SimulatedScan(points, exact.owners[kept])
 
 
-def surveyed(
+def dense_scan(
     room: SimulatedRoom, seed: int, count: int = 6, rays: int = 1_200_000, noise: float = 0.005
 ) -> SimulatedScan:
     """A dense and faultless scan from `count` places, with Gaussian `noise` in metres on each range."""

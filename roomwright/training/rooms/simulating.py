@@ -14,7 +14,7 @@ from roomwright.training.sensors import SENSORS
 from roomwright.training.sweethome import artist_meshes
 
 FIRST_SEED = 1_000_000  # rooms with lower seeds are never trained on
-SENSOR_SHARES = {"handheld": 0.42, "headset": 0.38, "phone": 0.1, "laser": 0.1}
+SENSOR_SHARES = {"handheld": 0.5, "headset": 0.3, "phone": 0.12, "laser": 0.08}
 
 
 def training_stock(libraries: Path | None) -> Stock:

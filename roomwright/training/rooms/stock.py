@@ -17,7 +17,7 @@ MEMBERS = {
     "stool": "stool bar_stool",
     "bench": "bench piano_bench",
     "ottoman": "ottoman ottoman ottoman bean_bag",
-    "sofa": "sofa sofa loveseat",
+    "sofa": "sofa sofa sofa sofa loveseat loveseat banquette",
     "table": "table table dining_table dining_table cafe_table trestle_table conference_table",
     "round_table": "round_table",
     "desk": "desk desk desk desk table trestle_table school_desk dressing_table workbench",
@@ -82,6 +82,11 @@ class Piece:
     identity: str
     category: str
     solid: Solid
+
+    @classmethod
+    def usual(cls, category: str) -> "Piece":
+        """The catalogue's plainest design, at its usual size."""
+        return cls(category, category, Solid.joined([Solid.of(p.vertices, p.faces) for p in furniture(category)]))
 
     @cached_property
     def size(self) -> Array:
