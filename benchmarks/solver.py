@@ -22,8 +22,8 @@ import numpy as np
 from roomwright.commands.calls import steps_in
 from roomwright.evals.agents import RECORDINGS
 from roomwright.evals.tasks import load_tasks
-from roomwright.layout.program import Program
-from roomwright.layout.verdict import Verdict
+from roomwright.layout.problem import Problem
+from roomwright.layout.validation import Validation
 from roomwright.solvers.paper import PHASES, PaperSolver
 from roomwright.solvers.solve import running_on, unplaced
 from roomwright.tools import Workspace, call
@@ -49,16 +49,20 @@ def timed_solve(workspace, scene, **options):
 
 
 def nearly_met(scene):
-    verdict = Verdict(Program(scene))
-    wants = verdict.program.wants
-    far = {wants[n].relation.id for n in verdict.broken if wants[n].relation and verdict.errors[n] > NEARLY}
+    validation = Validation(Problem(scene))
+    constraints = validation.problem.constraints
+    far = {
+        constraints[n].relation.id
+        for n in validation.broken
+        if constraints[n].relation and validation.errors[n] > NEARLY
+    }
     return len(scene.relations) - len(far)
 
 
 def steps_to_converge(scene, seed, device):
     """For the first stage, from one start: with the re-parameterisation, and without."""
     with running_on(device):
-        solvers = [PaperSolver(Program(unplaced(scene)), np.random.default_rng(seed), on) for on in (True, False)]
+        solvers = [PaperSolver(Problem(unplaced(scene)), np.random.default_rng(seed), on) for on in (True, False)]
         curves = np.array([list(solver.descend(PHASES[0])) for solver in solvers])
     return (curves <= curves[:, -1].max() + CONVERGED * curves[:, 0].max()).argmax(1) + 1
 

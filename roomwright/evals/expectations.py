@@ -11,8 +11,8 @@ import shapely
 from pydantic import BeforeValidator, Field, model_validator
 from shapely.geometry.base import BaseGeometry
 
+from roomwright.fields import Coordinate, Length, Name, Record
 from roomwright.geometry.polygons import points_of, rectangle, xy
-from roomwright.relations.fields import Coordinate, Length, Name, Record
 
 Kind = Literal[
     "against", "corner", "near", "apart", "left_of", "right_of", "beside", "in_front_of", "behind",

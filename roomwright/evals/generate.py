@@ -52,20 +52,20 @@ class Batch(NamedTuple):
 
 def make_batch(order: Order) -> Batch:
     from roomwright.layout.findings import findings_of
-    from roomwright.solvers.effort import Effort
+    from roomwright.solvers.budget import Budget
     from roomwright.solvers.solve import many_layouts, placed_as, running_on
 
     layouts, fault = [], ""
     with scratch_workspace() as workspace, running_on(order.device):
         scene = scene_json.read(order.file, order.scene.name, workspace.store)
-        effort = Effort(np.random.default_rng([order.seed, order.number]))
-        for place, verdict in enumerate(islice(many_layouts(scene, effort), BATCH)):
-            if verdict.status not in order.accepted:
-                fault = f"{verdict.status}: {next(iter(findings_of(verdict))).text}"
+        budget = Budget(np.random.default_rng([order.seed, order.number]))
+        for place, validation in enumerate(islice(many_layouts(scene, budget), BATCH)):
+            if validation.status not in order.accepted:
+                fault = f"{validation.status}: {next(iter(findings_of(validation))).text}"
                 break  # the stream yields one of these only after a whole search has failed
-            name, made = f"{scene.name}-{order.seed}-{order.number:04}-{place:02}", placed_as(scene, verdict)
+            name, made = f"{scene.name}-{order.seed}-{order.number:04}-{place:02}", placed_as(scene, validation)
             made = made.but(
-                solve=Solve(status=verdict.status, request="generate", digest=made.digest(), reply={}, rules=RULES)
+                solve=Solve(status=validation.status, request="generate", digest=made.digest(), reply={}, rules=RULES)
             )
             workspace.store.put(scene.name, "generate", lambda _, made=made: made)  # type: ignore[misc]
             for format in order.formats:
@@ -75,7 +75,7 @@ def make_batch(order: Order) -> Batch:
             poses = {
                 item.id: [item.pose.x, item.pose.y, item.pose.z, item.pose.yaw] for item in made.objects if item.pose
             }
-            layouts.append(Layout(name, verdict.status, poses, files))
+            layouts.append(Layout(name, validation.status, poses, files))
     return Batch(layouts, fault)
 
 

@@ -23,9 +23,9 @@ class Scored(Subject):
 
     def __init__(self, scene: Scene, marked: bool) -> None:
         super().__init__(scene)
-        self.verdict.broken, self.verdict.intrusions = [], []
+        self.validation.broken, self.validation.intrusions = [], []
         if not marked:
-            self.verdict.clashes, self.verdict.routes = [], []
+            self.validation.clashes, self.validation.routes = [], []
 
     @cached_property
     def standing(self) -> Standing:

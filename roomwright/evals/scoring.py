@@ -5,18 +5,17 @@ from typing import Any
 import shapely
 
 from roomwright.catalog.categories import category_of
+from roomwright.constraints.relations.base import Relation
+from roomwright.constraints.relations.patterns import Seats
 from roomwright.evals.expectations import Expectation, Footprint, hops_of
 from roomwright.evals.tasks import Task
 from roomwright.geometry.polygons import polygons_of, xy
 from roomwright.layout.colliders import Layer
-from roomwright.layout.facts import use_of
+from roomwright.layout.entities import use_of
 from roomwright.layout.moves import at_their_heights
-from roomwright.layout.program import Program
-from roomwright.layout.verdict import Verdict
-from roomwright.relations.base import Relation
-from roomwright.relations.patterns import Seats
+from roomwright.layout.problem import Problem
+from roomwright.layout.validation import Validation
 from roomwright.schemas.scene import Item, Scene
-from roomwright.tools.objects import support_of
 
 SEATED = Expectation(kind="seated", subject=["chair"], target=["table"])
 
@@ -37,6 +36,15 @@ def _counterparts(task: Task, left: Scene) -> dict[str, Item]:
     return found
 
 
+def _is_usual_support(relation: Relation, item: Item) -> bool:
+    category = category_of(item.category)
+    return (
+        relation.mount == category.mount
+        if relation.mount and category
+        else relation.uses_surfaces and not relation.mount
+    )
+
+
 def _supports(task: Task, left: Scene, found: dict[str, Item]) -> list[Relation]:
     """The agent's relations that lift a thing made to be lifted, or slide one under another where it fits."""
     ids = {name: name for name in (*task.groups, "any") if name not in {item.id for item in task.scene.objects}}
@@ -44,28 +52,28 @@ def _supports(task: Task, left: Scene, found: dict[str, Item]) -> list[Relation]
     kept: list[Relation] = []
     for relation in (relation for relation in left.relations if ids.keys() >= set(relation.named.values())):
         sources = [ids[s] for s in relation.sources if s in ids and ids[s] in found]
-        if sources := [name for name in sources if relation.kind in ("under", support_of(found[name]))]:
+        if sources := [name for name in sources if _is_usual_support(relation, found[name])]:
             named = {field: ids[name] for field, name in relation.named.items()}
             kept.append(relation.model_copy(update={"sources": sources, "priority": "should", **named}))
     return kept
 
 
-def footprints(verdict: Verdict) -> dict[str, Footprint]:
+def footprints(validation: Validation) -> dict[str, Footprint]:
     """Every wall, opening, obstacle, zone and placed object."""
-    program, found = verdict.program, {}
+    problem, found = validation.problem, {}
     bodies = {
-        record.owner: verdict.shapes[number]
-        for number, record in enumerate(program.colliders.records)
+        record.owner: validation.shapes[number]
+        for number, record in enumerate(problem.colliders.records)
         if record.layer & (Layer.SOLID | Layer.FLAT | Layer.OBSTACLE)
     }
-    for name, fact in program.facts.items():
-        if verdict.placed[number := program.index[name]]:
-            box = verdict.boxes.take([number])
-            points = shapely.multipoints(xy(fact.outline)) if fact.outline else polygons_of(box)[0]
+    for name, entity in problem.entities.items():
+        if validation.placed[number := problem.index[name]]:
+            box = validation.boxes.take([number])
+            points = shapely.multipoints(xy(entity.outline)) if entity.outline else polygons_of(box)[0]
             shape = bodies[name] if name in bodies else shapely.convex_hull(points)
-            is_solid = name in bodies and not fact.flat and not fact.z
+            is_solid = name in bodies and not entity.flat and not entity.z
             found[name] = Footprint(
-                shape, complex(box.centre[0]), complex(box.heading[0]), fact.role == "wall", is_solid
+                shape, complex(box.centre[0]), complex(box.heading[0]), entity.role == "wall", is_solid
             )
     return found
 
@@ -75,7 +83,7 @@ def as_judged(task: Task, left: Scene) -> Scene:
     found = _counterparts(task, left)
     scene = task.scene.arranged({name: item.pose for name, item in found.items() if item.pose})
     scene = at_their_heights(scene.but(relations=_supports(task, left, found)))
-    placed, seats = footprints(Verdict(Program(scene))), list[Relation]()
+    placed, seats = footprints(Validation(Problem(scene))), list[Relation]()
     tables = [name for name, item in found.items() if use_of(item) in ("table", "desk", "counter")]
     for chair in (name for name, item in found.items() if use_of(item) == "chair"):
         if faced := [table for table in tables if SEATED.relates(placed[chair], placed[table])]:
@@ -90,14 +98,14 @@ def _percent(part: float, whole: float) -> float | None:
 
 def measures(task: Task, scene: Scene) -> dict[str, Any]:
     """Of a scene from `as_judged`. An object that is missing, or stands outside, meets no expectation."""
-    verdict = Verdict(program := Program(scene))
-    records, placed, groups = program.colliders.records, footprints(verdict), task.groups
-    for name in program.objects:
-        if not shapely.intersects_xy(program.floor, placed[name].centre.real, placed[name].centre.imag):
+    validation = Validation(problem := Problem(scene))
+    records, placed, groups = problem.colliders.records, footprints(validation), task.groups
+    for name in problem.objects:
+        if not shapely.intersects_xy(problem.floor, placed[name].centre.real, placed[name].centre.imag):
             del placed[name]
-    in_use = {want.source for want in Program(task.scene).wants if want.origin == "clearance"}
+    in_use = {constraint.source for constraint in Problem(task.scene).constraints if constraint.origin == "clearance"}
     unused = sum(item.left_out and item.id in in_use for item in scene.objects)
-    blocked = {records[clash.second].owner for clash in verdict.clashes if records[clash.second].layer & Layer.DOOR}
+    blocked = {records[clash.second].owner for clash in validation.clashes if records[clash.second].layer & Layer.DOOR}
 
     expectations, hops, missed = task.file.expect, dict[str, list[int]](), []
     for expectation, hop in zip(
@@ -107,14 +115,16 @@ def measures(task: Task, scene: Scene) -> dict[str, Any]:
         wrong, checked = hops.get(str(hop), [0, 0])
         hops[str(hop)] = [wrong + wanted - met, checked + wanted]
         missed += [f"{expectation.describe()} ({met} of {wanted})"] * (met < wanted)
-    anything = bool(program.objects)
+    anything = bool(problem.objects)
     return {
         "objects": len(scene.objects),
-        "placed_percent": _percent(len(program.objects), len(scene.objects)),
-        "collision_percent": verdict.collision_percent if anything else None,
-        "outside_percent": verdict.outside_percent if anything else None,
+        "placed_percent": _percent(len(problem.objects), len(scene.objects)),
+        "collision_percent": validation.collision_percent if anything else None,
+        "outside_percent": validation.outside_percent if anything else None,
         "doors_clear_percent": _percent(len(scene.room.doors) - len(blocked), len(scene.room.doors) * anything),
-        "reachable_percent": _percent(len(verdict.routes) - len(verdict.blocked), len(verdict.routes) + unused),
+        "reachable_percent": _percent(
+            len(validation.routes) - len(validation.blocked), len(validation.routes) + unused
+        ),
         "expectations_percent": _percent(len(expectations) - len(missed), len(expectations)),
         "missed": missed,
         "errors_by_hop": dict(sorted(hops.items())),

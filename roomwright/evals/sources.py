@@ -5,8 +5,8 @@ from pathlib import Path
 from roomwright.commands.calls import finished, steps_in
 from roomwright.errors import Refusal
 from roomwright.evals.storage import read_json, scratch_workspace
+from roomwright.fields import ID
 from roomwright.formats import scene_json
-from roomwright.relations.fields import ID
 from roomwright.schemas.scene import Scene
 from roomwright.tools import TOOLS, Workspace, call
 

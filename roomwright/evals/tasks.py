@@ -14,8 +14,8 @@ from roomwright.commands.calls import Step
 from roomwright.errors import Refusal, listed, nearest, refuse_if
 from roomwright.evals.expectations import WALLS, Expectation, Groups, members
 from roomwright.evals.storage import fingerprint, read_json, scratch_workspace
-from roomwright.layout.room import compass_walls, fixed_facts, walls_of
-from roomwright.relations.fields import ID, Name, Record, Text
+from roomwright.fields import ID, Name, Record, Text
+from roomwright.layout.room import compass_walls, fixed_entities, walls_of
 from roomwright.schemas.scene import Scene
 from roomwright.tools import Workspace, call
 from roomwright.tools.registry import explain
@@ -52,7 +52,7 @@ class Task:
     def groups(self) -> Groups:
         """What each name in an expectation stands for: `chair` is every chair, and `north` every north wall."""
         walls, ids = walls_of(self.scene.room), [item.id for item in self.scene.objects]
-        groups = {name: [name] for name in (*fixed_facts(self.scene.room), *ids)}
+        groups = {name: [name] for name in (*fixed_entities(self.scene.room), *ids)}
         for entry in self.file.objects:
             if (count := int(entry.get("count") or 1)) > 1:
                 groups[entry["id"]] = [f"{entry['id']}_{number}" for number in range(1, count + 1)]

@@ -47,7 +47,7 @@ UNIT_WORDS: dict[str, Unit] = {unit: unit for unit in METRES} | {
     "meters": "m",
 }
 MOST_TITLE_ROWS = 20
-Row = dict[str, str]
+Residual = dict[str, str]
 
 
 def write(scene: Scene, files: Path) -> Exported:
@@ -97,7 +97,7 @@ def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
     return header, body
 
 
-def _size_cells(row: Row, category: str) -> list[str]:
+def _size_cells(row: Residual, category: str) -> list[str]:
     """Width, depth and height as they are written. A length is whichever of the first two suits the category."""
     if whole := row.get("size"):
         cells = [cell.strip() for cell in re.split(r"[x\u00d7*]", whole.lower())]
@@ -118,12 +118,12 @@ def _size_cells(row: Row, category: str) -> list[str]:
     return [width or length, depth, height]
 
 
-def _category(row: Row) -> str:
+def _category(row: Residual) -> str:
     stated, title = row.get("category", ""), row.get("label") or row.get("id", "")
     return stated if category_of(stated) or (stated and "id" in row) else category_in(title) or stated or title
 
 
-def _unit(rows: list[Row], stated: Unit | None, notes: list[str]) -> Unit:
+def _unit(rows: list[Residual], stated: Unit | None, notes: list[str]) -> Unit:
     """The unit of sizes that give none: the caller's, or else the one that makes the furniture its usual size."""
     pairs = []
     for row in rows:
@@ -144,7 +144,7 @@ def _unit(rows: list[Row], stated: Unit | None, notes: list[str]) -> Unit:
     return unit
 
 
-def _things(row: Row, unit: Unit, assumed: list[str]) -> Iterator[Thing]:
+def _things(row: Residual, unit: Unit, assumed: list[str]) -> Iterator[Thing]:
     def length(column: str, cell: str) -> float:
         try:
             return length_in(cell, unit)
@@ -186,7 +186,7 @@ def _things(row: Row, unit: Unit, assumed: list[str]) -> Iterator[Thing]:
     )
 
 
-def _row(cells: list[str], columns: dict[str, tuple[int, Unit | None]]) -> Row:
+def _row(cells: list[str], columns: dict[str, tuple[int, Unit | None]]) -> Residual:
     """A row by column, with each bare length given the unit that its row or its heading states."""
     row = {column: cells[place].strip() if place < len(cells) else "" for column, (place, _) in columns.items()}
     for column, (_, unit) in columns.items():

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from roomwright.constraints.relations.base import MOVABLE
 from roomwright.errors import Refusal, refuse_if
 from roomwright.formats.standing import standing_of
 from roomwright.formats.text import parsed_json
@@ -12,8 +13,7 @@ from roomwright.layout.integrity import check_names, check_units, checked_scene
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.names import Names
 from roomwright.layout.room import checked_room, outline_faults
-from roomwright.layout.verdict import status_of
-from roomwright.relations.base import MOVABLE
+from roomwright.layout.validation import status_of
 from roomwright.schemas.scene import FORMAT_VERSION, Scene
 from roomwright.store.store import Store
 

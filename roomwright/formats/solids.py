@@ -11,13 +11,13 @@ from shapely import Polygon
 
 from roomwright.catalog.shaped import prism, shaped_parts
 from roomwright.catalog.solids import Solid, box
+from roomwright.constraints.entities import Entity
 from roomwright.formats.pieces import Model, Piece, areas_of
 from roomwright.formats.walls import THICKNESS, built_walls
 from roomwright.geometry.lengths import heading_of, yaw_of
 from roomwright.geometry.surfaces import Surface, surfaces_of
-from roomwright.layout.facts import own_outline
+from roomwright.layout.entities import own_outline
 from roomwright.layout.room import strip_before
-from roomwright.relations.demands import Fact
 from roomwright.schemas.room import Room
 from roomwright.schemas.scene import Item, Pose, Scene
 
@@ -106,19 +106,19 @@ def room_bodies(room: Room) -> Iterator[Body]:
     for name, wall in walls.items():
         if wall.blocks:
             yield built(name, "wall", [prism(*block) for block in wall.blocks], name)
-        for opening, fact in wall.openings.items():
-            pose = Pose(x=fact.centre.real, y=fact.centre.imag, z=fact.z, yaw=yaw_of(fact.heading))
-            yield Body(opening, "door" if fact.role == "door" else "window", opening, _joinery(fact), pose, name)
+        for opening, entity in wall.openings.items():
+            pose = Pose(x=entity.centre.real, y=entity.centre.imag, z=entity.z, yaw=yaw_of(entity.heading))
+            yield Body(opening, "door" if entity.role == "door" else "window", opening, _joinery(entity), pose, name)
     for number, slope in enumerate(room.slopes, 1):
-        fact = walls[slope.wall].fact
-        under = areas_of(strip_before(fact, slope.run).intersection(floor))
-        wedges = [_wedge(area, fact, slope.knee_height, slope.run) for area in under]
+        entity = walls[slope.wall].entity
+        under = areas_of(strip_before(entity, slope.run).intersection(floor))
+        wedges = [_wedge(area, entity, slope.knee_height, slope.run) for area in under]
         yield built(f"#slope_{number}", "slope", wedges, slope.wall)
     for obstacle in room.obstacles:
         yield built(obstacle.id, "obstacle", [prism(Polygon(obstacle.outline), 0, obstacle.height or room.height)])
 
 
-def _wedge(area: Polygon, wall: Fact, knee_height: float, run: float) -> Solid:
+def _wedge(area: Polygon, wall: Entity, knee_height: float, run: float) -> Solid:
     """What a sloping ceiling takes from the room over some floor."""
     solid = prism(area, 0, wall.top + 0.01)
     x, y, z = solid.vertices.T
@@ -126,7 +126,7 @@ def _wedge(area: Polygon, wall: Fact, knee_height: float, run: float) -> Solid:
     return Solid(np.column_stack([x, y, np.maximum(z, ceiling)]), solid.faces)
 
 
-def _joinery(opening: Fact) -> Model:
+def _joinery(opening: Entity) -> Model:
     """A frame in the wall's thickness, round a shut leaf or a pane. Its +y is into the room."""
     half, top, is_door = opening.size.real / 2, opening.height, opening.role == "door"
     frame, depth, middle = min(FRAME, half / 4, top / 8), (-THICKNESS, 0.0), (-0.07, -0.03)

@@ -10,10 +10,10 @@ import numpy as np
 import shapely
 
 from roomwright.catalog.categories import L_ARM, category_of
+from roomwright.constraints.clearances import DOUBLE_BED
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of
-from roomwright.layout.clearances import DOUBLE_BED
-from roomwright.layout.facts import own_outline
+from roomwright.layout.entities import own_outline
 from roomwright.schemas.scene import Item
 
 Tone = Literal["body", "light", "dark", "line"]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from shapely import Polygon, make_valid
 
+from roomwright.constraints.entities import Entity
 from roomwright.formats.pieces import areas_of
 from roomwright.geometry.polygons import rectangle
-from roomwright.layout.room import fixed_facts, openings_by_wall, walls_of
-from roomwright.relations.demands import Fact
+from roomwright.layout.room import fixed_entities, openings_by_wall, walls_of
 from roomwright.schemas.room import Room
 
 THICKNESS = 0.1
@@ -25,19 +25,19 @@ class Block(NamedTuple):
 
 
 class Wall(NamedTuple):
-    fact: Fact
-    openings: dict[str, Fact]
+    entity: Entity
+    openings: dict[str, Entity]
     blocks: list[Block]
 
 
-def mitre(wall: Fact, neighbour: Fact, longest: float = LONGEST_MITRE) -> complex:
+def mitre(wall: Entity, neighbour: Entity, longest: float = LONGEST_MITRE) -> complex:
     """From a corner of the room to the same corner of the walls' outer faces."""
     outward, other = -1j * wall.heading, -1j * neighbour.heading
     reach = THICKNESS * (outward + other) / max(1 + (outward / other).real, 1e-9)
     return reach if THICKNESS / 2 < abs(reach) <= longest else THICKNESS * outward
 
 
-def _blocks(wall: Fact, openings: list[Fact], plan: list[Polygon]) -> Iterator[Block]:
+def _blocks(wall: Entity, openings: list[Entity], plan: list[Polygon]) -> Iterator[Block]:
     middles = [((opening.centre - wall.centre) / wall.heading).real for opening in openings]
     holes = [(m - o.size.real / 2, m + o.size.real / 2, o.z, o.top) for m, o in zip(middles, openings, strict=True)]
     end = wall.size.real / 2 + LONGEST_MITRE
@@ -53,7 +53,7 @@ def _blocks(wall: Fact, openings: list[Fact], plan: list[Polygon]) -> Iterator[B
 
 
 def built_walls(room: Room) -> dict[str, Wall]:
-    walls, openings, floor = walls_of(room), openings_by_wall(fixed_facts(room)), Polygon(room.outline)
+    walls, openings, floor = walls_of(room), openings_by_wall(fixed_entities(room)), Polygon(room.outline)
     ring, built = list(walls.values()), {}
     for place, (name, wall) in enumerate(walls.items()):
         start, end = wall.outline

@@ -7,33 +7,33 @@ from typing import Any
 import numpy as np
 import shapely
 
+from roomwright.constraints.measures import TOLERANCE
 from roomwright.errors import listed
 from roomwright.geometry.boxes import Boxes, corners
 from roomwright.geometry.lengths import format_length
 from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.colliders import Collider, Layer
-from roomwright.layout.program import Program
-from roomwright.relations.measures import TOLERANCE
+from roomwright.layout.problem import Problem
 
 TURN_STEP = math.radians(1.5)
 MOST_EDGES = 150
 LARGE_SHARE = 0.4
 
 
-def _free_floor(program: Program) -> Any:
-    taken = [record.outline for record in program.colliders.records if record.layer & (Layer.OBSTACLE | Layer.DOOR)]
-    return program.floor.difference(shapely.union_all(taken))
+def _free_floor(problem: Problem) -> Any:
+    taken = [record.outline for record in problem.colliders.records if record.layer & (Layer.OBSTACLE | Layer.DOOR)]
+    return problem.floor.difference(shapely.union_all(taken))
 
 
-def _standing(program: Program) -> list[Collider]:
+def _standing(problem: Problem) -> list[Collider]:
     """The objects that need floor of their own."""
-    return [r for r in program.colliders.records if r.layer & Layer.SOLID and not r.heights[0] and not r.ignores]
+    return [r for r in problem.colliders.records if r.layer & Layer.SOLID and not r.heights[0] and not r.ignores]
 
 
-def impossibilities(program: Program) -> Iterator[str]:
+def impossibilities(problem: Problem) -> Iterator[str]:
     """Proofs that no valid layout exists, whatever gives."""
-    units, floor = program.scene.room.display_units, program.floor
-    free, standing = _free_floor(program), _standing(program)
+    units, floor = problem.scene.room.display_units, problem.floor
+    free, standing = _free_floor(problem), _standing(problem)
     areas = [r.outline.area if r.outline else r.size.real * r.size.imag - (4 - np.pi) * r.radius**2 for r in standing]
     if sum(areas) > free.area:
         yield f"The furniture covers {sum(areas):.1f} m2, and there is {free.area:.1f} m2 of free floor."
@@ -49,10 +49,10 @@ def impossibilities(program: Program) -> Iterator[str]:
             yield f"{record.owner} is {format_length(most, units)} long, more than the room's diagonal."
 
 
-def fits_nowhere(program: Program, name: str) -> Iterator[str]:
+def fits_nowhere(problem: Problem, name: str) -> Iterator[str]:
     """A proof for one box. Each turn tried is of a box so much smaller that it stands for all the turns near it."""
-    record = next((r for r in _standing(program) if r.owner == name and r.outline is None and not r.radius), None)
-    free = _free_floor(program).simplify(TOLERANCE / 2)
+    record = next((r for r in _standing(problem) if r.owner == name and r.outline is None and not r.radius), None)
+    free = _free_floor(problem).simplify(TOLERANCE / 2)
     rings = [points_of(shapely.get_coordinates(ring)) for ring in shapely.get_rings(shapely.get_parts(free))]
     if record is None or not 0 < sum(map(len, rings)) <= MOST_EDGES:
         return
@@ -63,22 +63,22 @@ def fits_nowhere(program: Program, name: str) -> Iterator[str]:
         swept = shapely.convex_hull(shapely.multipoints(xy((edges[:, :, None] + box).reshape(len(edges), -1))))
         if min(half.real, half.imag) <= 0 or not free.difference(shapely.union_all(swept)).is_empty:
             return
-    room = program.scene.room
+    room = problem.scene.room
     kept = listed([door.id for door in room.doors if door.swing == "in"] + [obstacle.id for obstacle in room.obstacles])
     yield f"Even alone, {name} fits nowhere, at any angle" + f", without running into {kept}" * bool(kept) + "."
 
 
-def is_impossible(program: Program) -> bool:
+def is_impossible(problem: Problem) -> bool:
     """By the proofs that are quick: only a thing that covers much of the floor is tried at every angle."""
-    large = (r.owner for r in _standing(program) if r.size.real * r.size.imag > LARGE_SHARE * program.floor.area)
-    return any(impossibilities(program)) or any(any(fits_nowhere(program, name)) for name in large)
+    large = (r.owner for r in _standing(problem) if r.size.real * r.size.imag > LARGE_SHARE * problem.floor.area)
+    return any(impossibilities(problem)) or any(any(fits_nowhere(problem, name)) for name in large)
 
 
-def floor_left(program: Program) -> str:
+def floor_left(problem: Problem) -> str:
     """In a rectangular room, the strip that the largest thing leaves, if other things need more."""
-    room, standing = program.scene.room, sorted(_standing(program), key=lambda r: -r.size.real * r.size.imag)
-    envelope = shapely.oriented_envelope(program.floor)
-    if not standing or envelope.area > 1.001 * program.floor.area:
+    room, standing = problem.scene.room, sorted(_standing(problem), key=lambda r: -r.size.real * r.size.imag)
+    envelope = shapely.oriented_envelope(problem.floor)
+    if not standing or envelope.area > 1.001 * problem.floor.area:
         return ""
     width, depth = abs(np.diff(points_of(shapely.get_coordinates(envelope))[:3]))
     x, y = standing[0].size.real, standing[0].size.imag

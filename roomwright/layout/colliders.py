@@ -1,6 +1,5 @@
 """What takes up room, what must stay empty, and which of those may not meet."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from enum import IntFlag
 from typing import NamedTuple
@@ -8,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from shapely import Polygon
 
+from roomwright.constraints.constraint import Range, Space
+from roomwright.constraints.entities import HEADROOM, ROOM, Entities
+from roomwright.constraints.measures import UNBOUNDED
 from roomwright.geometry.boxes import Array, Boxes
-from roomwright.layout.facts import Family, own_outline
+from roomwright.layout.entities import Hierarchy
 from roomwright.layout.room import hinge_of, low_ceilings, strip_before, swing_of
-from roomwright.relations.demands import HEADROOM, ROOM, Facts, Range, Space
-from roomwright.relations.measures import UNBOUNDED
-from roomwright.relations.patterns import Seats
 from roomwright.schemas.scene import Scene
 
 DOORWAY_DEPTH = 0.3  # kept free before a door that does not swing in
@@ -40,7 +39,7 @@ SOLID_AVOIDS = int(Layer.SOLID | Layer.WALL | Layer.OBSTACLE | Layer.DOOR | Laye
 class Collider(NamedTuple):
     """A box in `carrier`'s frame, or the `outline` there. It may not meet the layers in `avoids`.
 
-    One with a `demand` is a clear space, which is wanted; the others are physical, and are required.
+    One with a `constraint` is a clear space, which is wanted; the others are physical, and are required.
     """
 
     owner: str
@@ -52,7 +51,7 @@ class Collider(NamedTuple):
     centre: complex = 0
     radius: float = 0
     outline: Polygon | None = None
-    demand: int = -1
+    constraint: int = -1
     option: int = 0
     ignores: frozenset[str] = frozenset()
     only: frozenset[str] = frozenset()  # it meets these objects whatever their layers
@@ -65,28 +64,24 @@ class Collider(NamedTuple):
         return None if not self.space or self.only or self.space.only_building else self.space
 
 
-def _excused_overlaps(scene: Scene, facts: Facts, loads: Mapping[str, list[str]]) -> dict[str, set[str]]:
+def _excused_overlaps(entities: Entities, hierarchy: Hierarchy) -> dict[str, set[str]]:
     """For each object, the things whose boxes it may enter, because it is in one of their voids."""
-    excused, family = defaultdict[str, set[str]](set), Family(scene)
-    for relation in scene.relations:
-        target = relation.named.get("target", "")
-        for source in relation.sources if target else []:
-            if facts[source].flat and (relation.lets_overlap or relation.kind == "inside"):
-                excused[source].update(family.objects_in(target))
-            elif relation.lets_overlap and (target in facts[source].rests or not relation.uses_surfaces):
-                excused[source].add(target)
-            if isinstance(relation, Seats):
-                excused[source].update(load for load in loads[target] if facts[load].z >= facts[target].top - 1e-3)
+    excused = {
+        name: {o for thing in e.enters for o in hierarchy.objects_in(thing)} for name, e in entities.items() if e.enters
+    }
+    for name, table in ((name, entities[entity.table]) for name, entity in entities.items() if entity.table):
+        on_top = (load for surface, loads in table.loads.items() if surface.z >= table.height - 1e-3 for load in loads)
+        excused[name].update(on_top)
     # What stands on such an object is in the void too, if it is low enough: a cushion on a tucked chair.
-    for name in sorted((name for name in excused if facts[name].z), key=lambda name: facts[name].z):
-        for support in [support for support in facts[name].rests if facts[support].z < facts[name].z]:
+    for name in sorted((name for name in excused if entities[name].z), key=lambda name: entities[name].z):
+        for support in [support for support in entities[name].rests if entities[support].z < entities[name].z]:
             around = excused.get(support, ())
-            is_low = facts[name].top <= facts[support].ceiling + 1e-3
-            excused[name].update(other for other in around if is_low and facts[name].top < facts[other].top)
+            is_low = entities[name].top <= entities[support].ceiling + 1e-3
+            excused[name].update(other for other in around if is_low and entities[name].top < entities[other].top)
     return excused
 
 
-def physical_colliders(scene: Scene, facts: Facts, loads: Mapping[str, list[str]]) -> Iterator[Collider]:
+def physical_colliders(scene: Scene, entities: Entities, hierarchy: Hierarchy) -> Iterator[Collider]:
     """The walls first, then everything else that is really there."""
     room = scene.room
 
@@ -95,47 +90,50 @@ def physical_colliders(scene: Scene, facts: Facts, loads: Mapping[str, list[str]
 
     yield fixed(ROOM, Layer.WALL, ALL_HEIGHTS, Polygon(room.outline))
     for obstacle in room.obstacles:
-        yield fixed(obstacle.id, Layer.OBSTACLE, (0, facts[obstacle.id].top), Polygon(obstacle.outline))
+        yield fixed(obstacle.id, Layer.OBSTACLE, (0, entities[obstacle.id].top), Polygon(obstacle.outline))
     for door in room.doors:
-        fact = facts[door.id]
-        doorway = fixed(door.id, Layer.DOOR, (0, fact.top), strip_before(fact, DOORWAY_DEPTH))
-        swing = doorway._replace(outline=swing_of(door, fact), hinge=hinge_of(door, fact), radius=door.width)
+        entity = entities[door.id]
+        doorway = fixed(door.id, Layer.DOOR, (0, entity.top), strip_before(entity, DOORWAY_DEPTH))
+        swing = doorway._replace(outline=swing_of(door, entity), hinge=hinge_of(door, entity), radius=door.width)
         yield swing if door.swing == "in" else doorway
-    mounted = {source for relation in scene.relations if relation.kind == "mounted" for source in relation.sources}
+    mounted = {name for name, entity in entities.items() if entity.mount == "wall"}
     for window in room.windows if mounted else []:
-        fact = facts[window.id]
-        yield fixed(window.id, Layer.WINDOW, (fact.z, fact.top), strip_before(fact, 0.1))
-    for top in sorted({facts[item.id].top for item in scene.objects}) if room.slopes else []:
-        for wall, floor in low_ceilings(room, facts, top):
+        entity = entities[window.id]
+        yield fixed(window.id, Layer.WINDOW, (entity.z, entity.top), strip_before(entity, 0.1))
+    for top in sorted({entities[item.id].top for item in scene.objects}) if room.slopes else []:
+        for wall, floor in low_ceilings(room, entities, top):
             yield fixed(wall, Layer.CEILING, (top - 0.002, UNBOUNDED), floor)
 
-    for wall, floor in low_ceilings(room, facts, min(HEADROOM, room.height)):
+    for wall, floor in low_ceilings(room, entities, min(HEADROOM, room.height)):
         yield fixed(wall, Layer.HEADROOM, (0, HEADROOM), floor)
-
-    for relation in (relation for relation in scene.relations if isinstance(relation, Seats)):
-        for chair in relation.sources:
-            width, depth = facts[chair].size.real, facts[chair].size.imag
-            size, centre = complex(width, depth * CHAIR_BACK), -0.5j * depth * (1 - CHAIR_BACK)
-            yield Collider(chair, chair, NOTHING, NOTHING, ALL_HEIGHTS, size, centre, only=frozenset([relation.target]))
-    excused = _excused_overlaps(scene, facts, loads)
+    for name, chair in entities.items():
+        if chair.table:
+            size, centre = (
+                complex(chair.size.real, chair.size.imag * CHAIR_BACK),
+                -0.5j * chair.size.imag * (1 - CHAIR_BACK),
+            )
+            yield Collider(name, name, NOTHING, NOTHING, ALL_HEIGHTS, size, centre, only=frozenset([chair.table]))
+    excused = _excused_overlaps(entities, hierarchy)
     for item in scene.objects:
-        fact, outline = facts[item.id], own_outline(item)
-        layer, avoids = (Layer.FLAT, FLAT_AVOIDS) if fact.flat else (Layer.SOLID, SOLID_AVOIDS)
+        entity = entities[item.id]
+        layer, avoids = (Layer.FLAT, FLAT_AVOIDS) if entity.flat else (Layer.SOLID, SOLID_AVOIDS)
         avoids |= int(Layer.WINDOW) * (item.id in mounted)
-        radius = fact.round * min(item.size[:2]) / 2
-        collider = Collider(item.id, item.id, int(layer), avoids, (fact.z, fact.top), fact.size, 0, radius, outline)
+        heights = entity.z, entity.top
+        collider = Collider(
+            item.id, item.id, int(layer), avoids, heights, entity.size, 0, entity.radius, entity.footprint
+        )
         yield collider._replace(ignores=frozenset(excused[item.id])) if item.id in excused else collider
 
 
 def space_colliders(
-    space: Space, carrier: str, is_fixed: bool, loads: Mapping[str, list[str]], demand: int, option: int
+    space: Space, is_fixed: bool, loads: Mapping[str, list[str]], constraint: int, option: int
 ) -> Iterator[Collider]:
     """A clear space; then, for each object that it is waived for, the part that still stands against that object."""
     avoids = Layer.SOLID | Layer.FLAT * space.bars_rugs | Layer.OBSTACLE * (not is_fixed or space.bars_obstacles)
     avoids = (Layer.HEADROOM if space.only_building else avoids) | Layer.WALL * (not space.may_cross_walls)
     stacks = ([name, *loads.get(name, [])] for name, _ in space.waived)
-    whole = Collider(space.carrier, carrier, NOTHING, int(avoids), space.heights, space.size, space.centre)
-    whole = whole._replace(radius=space.radius, demand=demand, option=option, space=space)
+    whole = Collider(space.carrier, space.frame, NOTHING, int(avoids), space.heights, space.size, space.centre)
+    whole = whole._replace(radius=space.radius, constraint=constraint, option=option, space=space)
     yield whole._replace(ignores=space.ignores.union(*stacks))
     for name, depth in space.waived:
         if depth and space.outward:
@@ -154,7 +152,7 @@ class Colliders:
         self.layer = np.array([record.layer for record in records], np.uint8)
         self.avoids = np.array([record.avoids for record in records], np.uint8)
         self.bottom, self.top = np.array([record.heights for record in records], float).T
-        self.demand = np.array([record.demand for record in records])
+        self.constraint = np.array([record.constraint for record in records])
         self.option = np.array([record.option for record in records])
         radius = np.array([record.radius for record in records], float)
         core = np.array([record.size for record in records], complex) / 2 - radius * (1 + 1j)

@@ -4,14 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from roomwright.constraints.entities import ANY_WALL, Entities
+from roomwright.constraints.relations.base import Relation
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.geometry.lengths import COMPASS
-from roomwright.layout.facts import Family, facts_of
+from roomwright.layout.entities import Hierarchy, entities_of
 from roomwright.layout.names import roles_of
-from roomwright.relations.base import Relation
-from roomwright.relations.demands import ANY_WALL, Facts
-from roomwright.relations.patterns import Run
-from roomwright.relations.spaces import KeepClear
 from roomwright.schemas.scene import MOST_OBJECTS, MOST_RELATIONS, Scene
 
 RESERVED = {ANY_WALL, *COMPASS}
@@ -51,12 +49,12 @@ def check_units(scene: Scene) -> None:
         TopologicalSorter({unit.id: unit.members for unit in scene.units}).prepare()
     except CycleError as error:
         raise Refusal(f"A unit cannot hold itself: {listed(error.args[1])}.") from None
-    family = Family(scene)
-    if any(len(family.ancestors(unit.anchor)) > MOST_NESTING for unit in scene.units):
+    hierarchy = Hierarchy(scene)
+    if any(len(hierarchy.ancestors(unit.anchor)) > MOST_NESTING for unit in scene.units):
         raise Refusal(f"Units nest at most {MOST_NESTING} deep.")
 
 
-def _relation_faults(relation: Relation, facts: Facts, family: Family) -> Iterator[str]:
+def _relation_faults(relation: Relation, entities: Entities, hierarchy: Hierarchy) -> Iterator[str]:
     others = [name for name in relation.named.values() if name != ANY_WALL]
     if len(set(others)) < len(others):
         yield f"target and other are both {others[0]}; name two things"
@@ -64,19 +62,17 @@ def _relation_faults(relation: Relation, facts: Facts, family: Family) -> Iterat
         for other in others:
             if source == other:
                 yield f"{source} cannot be related to itself; name another target"
-            elif other in family.ancestors(source) or source in family.ancestors(other):
+            elif other in hierarchy.ancestors(source) or source in hierarchy.ancestors(other):
                 yield f"{source} and {other} are a unit and its own member; relate the member to another member"
-    yield from relation.objections(facts)
+    yield from relation.objections(entities)
 
 
 def _share_faults(scene: Scene) -> Iterator[str]:
     first: dict[str, Relation] = {}
     for relation in scene.relations:
         other = first.setdefault(relation.share.lower(), relation) if relation.share else relation
-        if other is not relation and (other.bounds, other.kind == "angle") != (
-            relation.bounds,
-            relation.kind == "angle",
-        ):
+        numbers = {(one.bounds, one.number_field == "angle") for one in (other, relation) if relation.share}
+        if len(numbers) > 1:
             yield f"share {relation.share} is one number, but {other.describe()} and {relation.describe()} state two."
 
 
@@ -85,13 +81,15 @@ def checked_scene(scene: Scene) -> Scene:
     check_limits(len(scene.objects), relation_count(scene.relations))
     check_names(scene)
     check_units(scene)
-    facts, family = facts_of(scene), Family(scene)
-    faults = [f"{r.describe()}: {fault}." for r in scene.relations for fault in _relation_faults(r, facts, family)]
+    entities, hierarchy = entities_of(scene), Hierarchy(scene)
+    faults = [
+        f"{r.describe()}: {fault}." for r in scene.relations for fault in _relation_faults(r, entities, hierarchy)
+    ]
     faults += [
-        f"{item.id}: its top is at {facts[item.id].top:g} m, above the ceiling at {scene.room.height:g} m. "
+        f"{item.id}: its top is at {entities[item.id].top:g} m, above the ceiling at {scene.room.height:g} m. "
         "Check its size (metres), or raise the room's height with edit_room."
         for item in scene.objects
-        if facts[item.id].top > scene.room.height + 1e-3
+        if entities[item.id].top > scene.room.height + 1e-3
     ]
     refuse_if([*faults, *_share_faults(scene)])
     return scene
@@ -99,33 +97,23 @@ def checked_scene(scene: Scene) -> Scene:
 
 def misfits(scene: Scene) -> list[str]:
     """What has no room on or under its support. A stored scene may have these; an edit may add none."""
-    facts = facts_of(scene)
-    return [f"{r.describe()}: {fault}." for r in scene.relations for fault in r.misfits(facts)]
+    entities = entities_of(scene)
+    return [f"{r.describe()}: {fault}." for r in scene.relations for fault in r.misfits(entities)]
 
 
 def without(scene: Scene, names: Collection[str]) -> Scene:
     """The scene less these things, and less what cannot stand without them. A unit's members outlive it."""
-    gone, family = set(names), Family(scene)
-    gone |= {unit.id for unit in scene.units if gone.issuperset(family.objects_in(unit.id))}
+    gone, hierarchy = set(names), Hierarchy(scene)
+    gone |= {unit.id for unit in scene.units if gone.issuperset(hierarchy.objects_in(unit.id))}
 
     def survivors(unit: str) -> list[str]:
         kept = []
-        for member in family.units[unit].members:
-            kept += [member] if member not in gone else survivors(member) if member in family.units else []
+        for member in hierarchy.units[unit].members:
+            kept += [member] if member not in gone else survivors(member) if member in hierarchy.units else []
         return kept
 
-    relations = []
-    for relation in scene.relations:
-        if relation.id in gone or gone.intersection(relation.named.values()):
-            continue
-        changes: dict[str, object] = {"sources": [source for source in relation.sources if source not in gone]}
-        if isinstance(relation, KeepClear) and relation.allow:
-            changes["allow"] = [name for name in relation.allow if name not in gone]
-        if isinstance(relation, Run) and relation.bends:
-            legs = [len(set(relation.sources[:bend]) - gone) for bend in relation.bends]
-            changes["bends"] = sorted({leg for leg in legs if 0 < leg < len(set(relation.sources) - gone)})
-        if changes["sources"] or not relation.sources:
-            relations.append(relation.model_copy(update=changes))
+    standing = (r for r in scene.relations if r.id not in gone and not gone.intersection(r.named.values()))
+    relations = [r.without(gone) for r in standing if not r.sources or not gone.issuperset(r.sources)]
     frames = {relation.marker for relation in relations}
     return scene.but(
         objects=[item for item in scene.objects if item.id not in gone],

@@ -6,26 +6,26 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from roomwright.constraints.entities import BODY_HEIGHT, SIDES
+from roomwright.constraints.measures import TOLERANCE
+from roomwright.fields import MOST_EXTENT
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of, polygons_of, rectangle
 from roomwright.layout.colliders import Layer
 from roomwright.layout.routes import wall_segments
-from roomwright.layout.verdict import Verdict
-from roomwright.relations.demands import BODY_HEIGHT, SIDES
-from roomwright.relations.fields import MOST_EXTENT
-from roomwright.relations.measures import TOLERANCE
+from roomwright.layout.validation import Validation
 
 GRAZE = 0.005
 
 
-def shape_of(verdict: Verdict, name: str) -> BaseGeometry:
+def shape_of(validation: Validation, name: str) -> BaseGeometry:
     """The real footprint of an object, unit or obstacle; the line, area or point of anything else."""
-    program = verdict.program
-    parts, solid = set(program.family.objects_in(name)), Layer.SOLID | Layer.FLAT | Layer.OBSTACLE
-    own = [n for n, record in enumerate(program.colliders.records) if record.owner in parts and record.layer & solid]
+    problem = validation.problem
+    parts, solid = set(problem.hierarchy.objects_in(name)), Layer.SOLID | Layer.FLAT | Layer.OBSTACLE
+    own = [n for n, record in enumerate(problem.colliders.records) if record.owner in parts and record.layer & solid]
     if own:
-        return shapely.union_all(list(verdict.shapes[own]))
-    shape: BaseGeometry = polygons_of(verdict.boxes.take([program.index[name]]))[0]
+        return shapely.union_all(list(validation.shapes[own]))
+    shape: BaseGeometry = polygons_of(validation.boxes.take([problem.index[name]]))[0]
     return shape.convex_hull
 
 
@@ -42,39 +42,41 @@ def _across_and_along(half: complex, outward: complex) -> tuple[float, float]:
     return (half.imag, half.real) if outward.imag else (half.real, half.imag)
 
 
-def _blockers(verdict: Verdict, owner: str, level: Array) -> tuple[list[str], Array]:
+def _blockers(validation: Validation, owner: str, level: Array) -> tuple[list[str], Array]:
     """The names and shapes of the walls, and of the other solid things among the colliders that `level` masks."""
-    program, colliders = verdict.program, verdict.program.colliders
-    solid = (colliders.layer & (Layer.SOLID | Layer.OBSTACLE) > 0) & verdict.placed[colliders.carrier]
-    others, walls = np.flatnonzero(level & solid & (colliders.owner != program.index[owner])), wall_segments(program)
+    problem, colliders = validation.problem, validation.problem.colliders
+    solid = (colliders.layer & (Layer.SOLID | Layer.OBSTACLE) > 0) & validation.placed[colliders.carrier]
+    others, walls = np.flatnonzero(level & solid & (colliders.owner != problem.index[owner])), wall_segments(problem)
     names = [*(colliders.records[number].owner for number in others), *walls]
-    return names, np.array([*verdict.shapes[others], *walls.values()], object)
+    return names, np.array([*validation.shapes[others], *walls.values()], object)
 
 
-def clear_around(verdict: Verdict, name: str) -> Iterator[tuple[str, float, str]]:
+def clear_around(validation: Validation, name: str) -> Iterator[tuple[str, float, str]]:
     """For each of an object's own sides, how far it is to the first thing at its height, and what that is."""
-    program, box = verdict.program, verdict.boxes.take(verdict.program.index[name])
-    colliders, fact = program.colliders, program.facts[name]
-    level = (colliders.bottom < (BODY_HEIGHT if fact.flat else fact.top) - GRAZE) & (colliders.top > fact.z + GRAZE)
-    names, blockers = _blockers(verdict, name, level)
+    problem, box = validation.problem, validation.boxes.take(validation.problem.index[name])
+    colliders, entity = problem.colliders, problem.entities[name]
+    level = (colliders.bottom < (BODY_HEIGHT if entity.flat else entity.top) - GRAZE) & (
+        colliders.top > entity.z + GRAZE
+    )
+    names, blockers = _blockers(validation, name, level)
     for side, outward in SIDES.items():
         (across, along), direction = _across_and_along(box.half, outward), box.heading * outward
         if found := _first_ahead(blockers, box.centre + direction * across, direction, along):
             yield side, found[0], names[found[1]]
 
 
-def room_for(verdict: Verdict, number: int) -> tuple[float, str] | None:
+def room_for(validation: Validation, number: int) -> tuple[float, str] | None:
     """How deep a clear strip could be, or how wide a clear circle, and what it would then meet.
 
     Everything at its height counts, whether or not it is allowed there. Other spaces have no one measure.
     """
-    colliders = verdict.program.colliders
+    colliders = validation.problem.colliders
     space = colliders.records[number].space
     if not (space and (space.outward or space.what == "circle")):
         return None
     level = (colliders.bottom < space.heights[1] - GRAZE) & (colliders.top > space.heights[0] + GRAZE)
-    names, blockers = _blockers(verdict, space.carrier, level)
-    box = colliders.local.take(number).carried_by(verdict.boxes.take(colliders.carrier[number]))
+    names, blockers = _blockers(validation, space.carrier, level)
+    box = colliders.local.take(number).carried_by(validation.boxes.take(colliders.carrier[number]))
     if not space.outward:
         distances = shapely.distance(shapely.Point(box.centre.real, box.centre.imag), blockers)
         return 2 * float(distances.min()), names[distances.argmin()]

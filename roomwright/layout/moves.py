@@ -4,32 +4,36 @@ from collections.abc import Iterable
 
 from roomwright.errors import Refusal
 from roomwright.geometry.lengths import heading_of
-from roomwright.layout.facts import Family, carried, facts_of
-from roomwright.layout.program import Program
+from roomwright.layout.entities import Hierarchy, carried, entities_of
+from roomwright.layout.problem import Problem
 from roomwright.schemas.scene import Pose, Scene
 
 
-def trains_of(scene: Scene, names: Iterable[str]) -> dict[str, set[str]]:
+def dependents_of(scene: Scene, names: Iterable[str]) -> dict[str, set[str]]:
     """Each of these things with all that moves with it."""
-    family, loads = Family(scene), carried(scene)
-    led, trains = {unit.anchor: unit.id for unit in scene.units}, {name: set[str]() for name in names}
-    for name, train in trains.items():
+    hierarchy, loads = Hierarchy(scene), carried(scene)
+    led, dependents_by_name = {unit.anchor: unit.id for unit in scene.units}, {name: set[str]() for name in names}
+    for name, dependents in dependents_by_name.items():
         waiting = [name]
         while waiting:
-            if (thing := waiting.pop()) not in train:
-                train.add(thing)
-                waiting += [*family.objects_in(thing), *loads.get(thing, []), *([led[thing]] if thing in led else [])]
-    return trains
+            if (thing := waiting.pop()) not in dependents:
+                dependents.add(thing)
+                waiting += [
+                    *hierarchy.objects_in(thing),
+                    *loads.get(thing, []),
+                    *([led[thing]] if thing in led else []),
+                ]
+    return dependents_by_name
 
 
 def _pose_of(scene: Scene, name: str) -> Pose | None:
     if not any(unit.id == name for unit in scene.units):
         return next(item.pose for item in scene.objects if item.id == name)
-    program = Program(scene)
-    boxes, placed = program.stored()
-    if name not in program.index or not placed[program.index[name]]:
+    problem = Problem(scene)
+    boxes, placed = problem.stored()
+    if name not in problem.index or not placed[problem.index[name]]:
         raise Refusal(f"{name} has no shape until it is solved. Run optimize_layout first, or move its anchor.")
-    return program.pose(boxes, name)
+    return problem.pose(boxes, name)
 
 
 def moved(scene: Scene, name: str, x: float | None, y: float | None, yaw: float | None) -> Scene:
@@ -49,25 +53,27 @@ def moved(scene: Scene, name: str, x: float | None, y: float | None, yaw: float 
         centre = complex(after.x, after.y) + complex(pose.x - before.x, pose.y - before.y) * heading_of(turn)
         return Pose(x=round(centre.real, 6), y=round(centre.imag, 6), z=pose.z, yaw=(pose.yaw + turn) % 360)
 
-    train, objects = trains_of(scene, [name])[name], []
+    dependents, objects = dependents_of(scene, [name])[name], []
     for item in scene.objects:
         if item.id == name:
             item = item.model_copy(
                 update={"pose": after.model_copy(update={"yaw": after.yaw % 360}), "left_out": False}
             )
-        elif item.id in train:
+        elif item.id in dependents:
             item = item.model_copy(update={"pose": follow(item.pose)})
         objects.append(item)
-    frames = {relation.marker for relation in scene.relations if relation.sources and train >= set(relation.sources)}
+    frames = {
+        relation.marker for relation in scene.relations if relation.sources and dependents >= set(relation.sources)
+    }
     markers = {marker: follow(pose) if marker in frames else pose for marker, pose in scene.markers.items()}
     return scene.but(objects=objects, markers=markers)
 
 
 def at_their_heights(scene: Scene) -> Scene:
     """The scene with each pose's z as its relations now say."""
-    facts, objects = facts_of(scene), []
+    entities, objects = entities_of(scene), []
     for item in scene.objects:
-        if item.pose and item.pose.z != (z := round(facts[item.id].z, 6)):
+        if item.pose and item.pose.z != (z := round(entities[item.id].z, 6)):
             item = item.model_copy(update={"pose": item.pose.model_copy(update={"z": z})})
         objects.append(item)
     return scene.but(objects=objects)

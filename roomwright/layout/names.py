@@ -4,16 +4,15 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from itertools import count
 
+from roomwright.constraints.entities import ANY_WALL
+from roomwright.constraints.relations.base import ANYTHING, Relation, Roles
 from roomwright.errors import listed, nearest
-from roomwright.layout.facts import Family
+from roomwright.layout.entities import Hierarchy
 from roomwright.layout.room import compass_walls, walls_of
-from roomwright.relations.base import ANYTHING, Relation, Roles
-from roomwright.relations.demands import ANY_WALL
-from roomwright.relations.spaces import KeepClear
 from roomwright.schemas.room import FEATURES
 from roomwright.schemas.scene import Scene
 
-MANY_TARGETS, MOST_TARGETS = ("gap", "distance", "path", "sees"), 50
+MOST_TARGETS = 50
 
 
 def roles_of(scene: Scene) -> list[tuple[str, str]]:
@@ -31,7 +30,7 @@ class Names:
         self.roles = dict(roles_of(scene))
         self.by_lower = {name.lower(): name for name in self.roles}
         self.sides = compass_walls(walls_of(scene.room))
-        self.family = Family(scene)
+        self.hierarchy = Hierarchy(scene)
         self.faults: list[str] = []
 
     def one(self, where: str, text: str, roles: Iterable[str] = ANYTHING) -> str:
@@ -65,7 +64,7 @@ class Names:
             matches = dict.fromkeys(
                 name for name in valid if fnmatchcase(name.lower(), pattern) and name not in skipped
             )
-            found += [name for name in matches if not any(unit in matches for unit in self.family.ancestors(name))]
+            found += [name for name in matches if not any(unit in matches for unit in self.hierarchy.ancestors(name))]
             if not matches:
                 self.faults.append(f"{where}: nothing matches {text!r}. {nearest(text, valid)}")
         return list(dict.fromkeys(found))
@@ -73,7 +72,7 @@ class Names:
     def relations(self, where: str, relation: Relation, but: Iterable[str] = ()) -> list[Relation]:
         """As `relation`, but one that can hold towards many things is repeated for each that its target matches."""
         target = relation.named.get("target", "")
-        if "*" not in target or relation.kind not in MANY_TARGETS:
+        if "*" not in target or not relation.many_targets:
             return [self.relation(where, relation, but)]
         targets = self.many(f"{where}.target", [target], relation.references["target"], but)
         ids = (relation.id and f"{relation.id[:58]}_{number}" for number in count(1))
@@ -93,6 +92,6 @@ class Names:
         lists = {
             "sources": self.many(f"{where}.source", relation.sources, relation.source_roles, [*named.values(), *but])
         }
-        if isinstance(relation, KeepClear) and relation.allow:
-            lists["allow"] = self.many(f"{where}.allow", relation.allow, ("object", "unit", "obstacle"))
+        for field, roles in relation.name_lists.items():
+            lists |= {field: self.many(f"{where}.{field}", texts, roles)} if (texts := getattr(relation, field)) else {}
         return relation.model_copy(update=named | lists)

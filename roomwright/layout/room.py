@@ -7,11 +7,11 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
+from roomwright.constraints.entities import Entities, Entity
 from roomwright.errors import nearest, refuse_if
+from roomwright.fields import MOST_EXTENT
 from roomwright.geometry.lengths import compass
 from roomwright.geometry.polygons import bounds_in, points_of, rectangle
-from roomwright.relations.demands import Fact, Facts
-from roomwright.relations.fields import MOST_EXTENT
 from roomwright.schemas.room import Door, Obstacle, Room, Window, Zone
 
 SNAP = 0.02
@@ -19,7 +19,7 @@ DOOR_HEIGHT = 2.0
 Opening = TypeVar("Opening", Door, Window)
 
 
-def walls_of(room: Room) -> dict[str, Fact]:
+def walls_of(room: Room) -> dict[str, Entity]:
     """Each wall as a box of no depth that faces into the room."""
     points = [complex(*point) for point in room.outline]
     inward = 1 if shapely.is_ccw(shapely.linearrings(room.outline)) else -1
@@ -27,15 +27,17 @@ def walls_of(room: Room) -> dict[str, Fact]:
     for number, (start, end) in enumerate(zip(points, [*points[1:], points[0]], strict=True), 1):
         length = abs(end - start)
         heading = inward * (end - start) / length
-        walls[f"wall_{number}"] = Fact("wall", length, room.height, 0, False, (start + end) / 2, heading, (start, end))
+        walls[f"wall_{number}"] = Entity(
+            "wall", length, room.height, 0, False, (start + end) / 2, heading, (start, end)
+        )
     return walls
 
 
-def wall_side(wall: Fact) -> str:
+def wall_side(wall: Entity) -> str:
     return compass(-1j * wall.heading)
 
 
-def compass_walls(walls: Facts) -> dict[str, list[str]]:
+def compass_walls(walls: Entities) -> dict[str, list[str]]:
     """The walls that each compass word could mean."""
     sides: dict[str, list[str]] = {}
     for name, wall in walls.items():
@@ -44,16 +46,16 @@ def compass_walls(walls: Facts) -> dict[str, list[str]]:
     return sides
 
 
-def _distance_to(wall: Fact, point: complex) -> float:
+def _distance_to(wall: Entity, point: complex) -> float:
     local = (point - wall.centre) / wall.heading
     return abs(complex(max(abs(local.real) - wall.size.real / 2, 0), local.imag))
 
 
-def nearest_wall(walls: Facts, point: complex) -> str:
+def nearest_wall(walls: Entities, point: complex) -> str:
     return min(walls, key=lambda name: _distance_to(walls[name], point))
 
 
-def _framed(outline: Sequence[Sequence[float]], walls: Facts, backs_on_wall: bool) -> Fact:
+def _framed(outline: Sequence[Sequence[float]], walls: Entities, backs_on_wall: bool) -> Entity:
     """The smallest box round an outline. It faces away from a wall that it stands on, or else most nearly north."""
     polygon = shapely.orient_polygons(Polygon(outline))
     points = points_of(shapely.get_coordinates(polygon))[:-1]
@@ -64,81 +66,86 @@ def _framed(outline: Sequence[Sequence[float]], walls: Facts, backs_on_wall: boo
     wall = walls[nearest_wall(walls, centre)]
     touches = backs_on_wall and min(_distance_to(wall, point) for point in points) < 0.5
     heading = max(headings, key=lambda h: (h / (wall.heading if touches else 1)).real)
-    return Fact("zone", 2 * bounds_in(points, heading)[1], centre=centre, heading=heading, outline=points.tolist())
+    return Entity("zone", 2 * bounds_in(points, heading)[1], centre=centre, heading=heading, outline=points.tolist())
 
 
 def _area(half: complex) -> float:
     return half.real * half.imag
 
 
-def fixed_facts(room: Room) -> dict[str, Fact]:
+def fixed_entities(room: Room) -> dict[str, Entity]:
     walls = walls_of(room)
-    facts = dict(walls)
+    entities = dict(walls)
     openings: list[Door | Window] = [*room.doors, *room.windows]
     for opening in openings:
         centre = complex(*opening.center)
         heading = walls[nearest_wall(walls, centre)].heading
         if isinstance(opening, Door):
-            facts[opening.id] = Fact("door", opening.width, min(DOOR_HEIGHT, room.height), 0, False, centre, heading)
+            door = Entity("door", opening.width, min(DOOR_HEIGHT, room.height), 0, False, centre, heading)
+            entities[opening.id], door.hinge = door, hinge_of(opening, door) if opening.swing == "in" else None
         else:
-            facts[opening.id] = Fact("window", opening.width, opening.height, opening.sill, False, centre, heading)
+            entities[opening.id] = Entity("window", opening.width, opening.height, opening.sill, False, centre, heading)
     for obstacle in room.obstacles:
-        facts[obstacle.id] = fact = _framed(obstacle.outline, walls, backs_on_wall=True)
-        fact.role, fact.height = "obstacle", obstacle.height or room.height
+        entities[obstacle.id] = entity = _framed(obstacle.outline, walls, backs_on_wall=True)
+        entity.role, entity.height = "obstacle", obstacle.height or room.height
     for zone in room.zones:
-        facts[zone.id] = _framed(zone.outline, walls, backs_on_wall=False)
+        entities[zone.id] = _framed(zone.outline, walls, backs_on_wall=False)
     for point in room.points:
         centre = complex(*point.center)
         wall = walls[nearest_wall(walls, centre)]
-        facts[point.id] = Fact("point", centre=centre, heading=wall.heading if _distance_to(wall, centre) < 0.3 else 1)
-    return facts
+        entities[point.id] = Entity(
+            "point", centre=centre, heading=wall.heading if _distance_to(wall, centre) < 0.3 else 1
+        )
+    return entities
 
 
-def openings_by_wall(facts: Facts) -> dict[str, dict[str, Fact]]:
+def openings_by_wall(entities: Entities) -> dict[str, dict[str, Entity]]:
     """Every wall, with the doors and windows in it."""
-    walls = {name: fact for name, fact in facts.items() if fact.role == "wall"}
-    openings: dict[str, dict[str, Fact]] = {name: {} for name in walls}
-    for name, fact in facts.items():
-        if fact.role in ("door", "window"):
-            openings[nearest_wall(walls, fact.centre)][name] = fact
+    walls = {name: entity for name, entity in entities.items() if entity.role == "wall"}
+    openings: dict[str, dict[str, Entity]] = {name: {} for name in walls}
+    for name, entity in entities.items():
+        if entity.role in ("door", "window"):
+            openings[nearest_wall(walls, entity.centre)][name] = entity
     return openings
 
 
-def hinge_of(door: Door, fact: Fact) -> complex:
+def hinge_of(door: Door, entity: Entity) -> complex:
     """Someone inside who faces the door has the wall's own right on their left."""
-    return fact.centre + fact.heading * door.width / 2 * (1 if door.hinge == "left" else -1)
+    return entity.centre + entity.heading * door.width / 2 * (1 if door.hinge == "left" else -1)
 
 
-def strip_before(fact: Fact, depth: float) -> Polygon:
+def strip_before(entity: Entity, depth: float) -> Polygon:
     """The floor in front of a wall or opening."""
-    return rectangle(fact.centre + 1j * fact.heading * depth / 2, fact.heading, complex(fact.size.real, depth) / 2)
+    return rectangle(
+        entity.centre + 1j * entity.heading * depth / 2, entity.heading, complex(entity.size.real, depth) / 2
+    )
 
 
-def swing_of(door: Door, fact: Fact) -> Polygon:
-    hinge = hinge_of(door, fact)
-    swing = shapely.Point(hinge.real, hinge.imag).buffer(door.width).intersection(strip_before(fact, door.width))
+def swing_of(door: Door, entity: Entity) -> Polygon:
+    hinge = hinge_of(door, entity)
+    swing = shapely.Point(hinge.real, hinge.imag).buffer(door.width).intersection(strip_before(entity, door.width))
     assert isinstance(swing, Polygon)
     return swing
 
 
-def low_ceilings(room: Room, facts: Facts, height: float) -> Iterator[tuple[str, Polygon]]:
+def low_ceilings(room: Room, entities: Entities, height: float) -> Iterator[tuple[str, Polygon]]:
     """Each sloping wall, with the floor before it that has less headroom than `height`."""
     for slope in room.slopes:
         if height > slope.knee_height + 1e-3:
             share = min((height - slope.knee_height) / (room.height - slope.knee_height), 1)
-            yield slope.wall, strip_before(facts[slope.wall], slope.run * share)
+            yield slope.wall, strip_before(entities[slope.wall], slope.run * share)
 
 
-def free_runs(name: str, room: Room, facts: Facts) -> list[tuple[float, float]]:
+def free_runs(name: str, room: Room, entities: Entities) -> list[tuple[float, float]]:
     """The stretches of a wall that no door or obstacle takes, as distances from its first point."""
-    start, end = facts[name].outline
+    start, end = entities[name].outline
     along = (end - start) / abs(end - start)
     taken = []
     for feature in [door.id for door in room.doors] + [obstacle.id for obstacle in room.obstacles]:
-        fact = facts[feature]
-        points = fact.outline or [fact.centre + fact.heading * fact.size / 2 * sign for sign in (-1, 1)]
+        entity = entities[feature]
+        points = entity.outline or [entity.centre + entity.heading * entity.size / 2 * sign for sign in (-1, 1)]
         local = [(point - start) / along for point in points]
-        parallel = fact.role != "door" or abs(fact.heading - facts[name].heading) < 1e-6
+        parallel = entity.role != "door" or abs(entity.heading - entities[name].heading) < 1e-6
         if parallel and min(abs(point.imag) for point in local) <= SNAP:
             taken.append((min(point.real for point in local), max(point.real for point in local)))
     runs, reached, length = [], 0.0, abs(end - start)
@@ -165,7 +172,7 @@ def outline_faults(where: str, outline: list[list[float]]) -> Iterator[str]:
         yield f"{where}: the outline is wider than the limit of {MOST_EXTENT:g} m. Lengths are in metres."
 
 
-def _snapped(opening: Opening, walls: Facts, faults: list[str]) -> Opening:
+def _snapped(opening: Opening, walls: Entities, faults: list[str]) -> Opening:
     name = nearest_wall(walls, centre := complex(*opening.center))
     wall = walls[name]
     along = ((centre - wall.centre) / wall.heading).real

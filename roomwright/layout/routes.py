@@ -16,17 +16,16 @@ import shapely
 from shapely import LineString, Point, Polygon
 from shapely.geometry.base import BaseGeometry
 
+from roomwright.constraints.constraint import Space
+from roomwright.constraints.entities import FITTED, HEADROOM
+from roomwright.constraints.measures import TOLERANCE
+from roomwright.constraints.relations.base import Relation
+from roomwright.constraints.relations.placement import FLUSH
 from roomwright.geometry.boxes import Array, Boxes
 from roomwright.geometry.polygons import points_of, polygons_of, rectangle, xy
 from roomwright.layout.colliders import Layer
-from roomwright.layout.facts import FITTED, use_of
-from roomwright.layout.profiles import clearance
-from roomwright.layout.program import Program
+from roomwright.layout.problem import Problem
 from roomwright.layout.room import low_ceilings, strip_before
-from roomwright.relations.base import Relation
-from roomwright.relations.demands import HEADROOM, Space
-from roomwright.relations.measures import TOLERANCE
-from roomwright.relations.placement import FLUSH
 
 USING_REACH = 0.15  # metres from a walker's edge to the face of the thing that they use
 TOUCHING_REACH, RAISED_REACH = 0.3, 0.7  # to a thing that has no clear space: on the floor, and off it
@@ -69,8 +68,8 @@ class NarrowDoor(NamedTuple):
     source: str = ""
 
 
-def wall_segments(program: Program) -> dict[str, LineString]:
-    return {name: LineString(xy(np.array(f.outline))) for name, f in program.facts.items() if f.role == "wall"}
+def wall_segments(problem: Problem) -> dict[str, LineString]:
+    return {name: LineString(xy(np.array(f.outline))) for name, f in problem.entities.items() if f.role == "wall"}
 
 
 def _pieces(area: BaseGeometry) -> Array:
@@ -85,14 +84,14 @@ def _eroded(area: BaseGeometry, width: float) -> BaseGeometry:
 class Floor:
     """The floor that has `HEADROOM` over it and nothing on it, and the lanes of walkers of any width."""
 
-    def __init__(self, program: Program, shapes: Array, placed: Array) -> None:
-        colliders, room = program.colliders, program.scene.room
+    def __init__(self, problem: Problem, shapes: Array, placed: Array) -> None:
+        colliders, room = problem.colliders, problem.scene.room
         solid = (colliders.layer & (Layer.SOLID | Layer.OBSTACLE) > 0) & (colliders.bottom < HEADROOM - 1e-3)
         numbers = np.flatnonzero(solid & placed[colliders.carrier])
-        low = list(low_ceilings(room, program.facts, min(HEADROOM, room.height)))
-        walls = wall_segments(program)
+        low = list(low_ceilings(room, problem.entities, min(HEADROOM, room.height)))
+        walls = wall_segments(problem)
         self.names = [*(colliders.records[n].owner for n in numbers), *(f"the slope of {w}" for w, _ in low), *walls]
-        self._outline, self._solids = program.floor, np.array([*shapes[numbers], *(strip for _, strip in low)], object)
+        self._outline, self._solids = problem.floor, np.array([*shapes[numbers], *(strip for _, strip in low)], object)
         self._tops = np.append(colliders.top[numbers], [room.height] * len(low))
         self.blockers = np.array([*self._solids, *walls.values()], object)
         self.free = self.free_above(0.0)
@@ -230,35 +229,35 @@ def _standing_in(space: Space, centre: complex, heading: complex, width: float) 
 class Routes:
     """The routes that one layout needs. `shapes` has each collider's polygon, and `placed` which things have a pose."""
 
-    def __init__(self, program: Program, boxes: Boxes, shapes: Array, placed: Array) -> None:
-        self.program, self.boxes, self.shapes, self.placed = program, boxes, shapes, placed
-        self.floor, self.room = Floor(program, shapes, placed), program.scene.room
+    def __init__(self, problem: Problem, boxes: Boxes, shapes: Array, placed: Array) -> None:
+        self.problem, self.boxes, self.shapes, self.placed = problem, boxes, shapes, placed
+        self.floor, self.room = Floor(problem, shapes, placed), problem.scene.room
         doors = self.room.doors
         self.origin = doors[0].id if doors else NO_DOOR
         self.entrance = self._at_door(self.origin) if doors else None
-        colliders = program.colliders
-        self._fitted = {item.id: use for item in program.scene.objects if (use := use_of(item)) in FITTED}
+        colliders = problem.colliders
+        self._fitted = {name: entity.use for name, entity in problem.entities.items() if entity.use in FITTED}
         self._spaces = {
             number: space
-            for number in np.flatnonzero((colliders.demand >= 0) & placed[colliders.carrier]).tolist()
+            for number in np.flatnonzero((colliders.constraint >= 0) & placed[colliders.carrier]).tolist()
             if (space := colliders.records[number].whole_space) and space.access != "none"
         }
 
     def _at_door(self, name: str) -> Destination:
-        return Destination(cache(lambda width: strip_before(self.program.facts[name], width / 2 + 2 * TOLERANCE)))
+        return Destination(cache(lambda width: strip_before(self.problem.entities[name], width / 2 + 2 * TOLERANCE)))
 
     def _in_space(self, number: int) -> Destination:
-        space, carrier = self._spaces[number], self.program.colliders.carrier[number]
+        space, carrier = self._spaces[number], self.problem.colliders.carrier[number]
         goal = cache(partial(_standing_in, space, self.boxes.centre[carrier], self.boxes.heading[carrier]))
-        return Destination(goal, math.inf if space.access == "walk" else clearance(self.room, "sidling") or math.inf)
+        return Destination(goal, math.inf if space.access == "walk" else self.problem.clearances["sidling"] or math.inf)
 
     def _within_reach(self, name: str) -> Destination:
         """For a thing with no clear space. An arm passes over what is lower than a raised thing, and nothing else."""
-        program, fact = self.program, self.program.facts[name]
-        shape = shapely.convex_hull(polygons_of(self.boxes.take([program.index[name]]))[0])
-        own = program.family.objects_in(name)
-        height, reach = (fact.top, RAISED_REACH) if fact.z else (0.0, TOUCHING_REACH)
-        beneath = [support for support, loads in program.loads.items() if name in loads]
+        problem, entity = self.problem, self.problem.entities[name]
+        shape = shapely.convex_hull(polygons_of(self.boxes.take([problem.index[name]]))[0])
+        own = problem.hierarchy.objects_in(name)
+        height, reach = (entity.top, RAISED_REACH) if entity.z else (0.0, TOUCHING_REACH)
+        beneath = [support for support, loads in problem.loads.items() if name in loads]
         passable = _eroded(self.floor.free_above(height, [*own, *beneath]), ARM_WIDTH)
 
         def goal(width: float) -> BaseGeometry:
@@ -270,7 +269,7 @@ class Routes:
 
     def _at(self, name: str) -> Destination:
         """An end of a stated route, which goes all the way at its full width: a wheelchair does not sidle."""
-        if self.program.facts[name].role == "door":
+        if self.problem.entities[name].role == "door":
             return self._at_door(name)
         spaces = [self._in_space(number) for number, space in self._spaces.items() if space.carrier == name]
         if not spaces:
@@ -281,25 +280,25 @@ class Routes:
         """Whether this is a counter in the corner of a kitchen, with the next run of units square across its front."""
         if self._fitted.get(name) != "counter":
             return False
-        program, box = self.program, self.boxes.take(self.program.index[name])
+        problem, box = self.problem, self.boxes.take(self.problem.index[name])
         front = rectangle(box.centre + 1j * box.heading * box.half.imag, box.heading, complex(box.half.real / 2, FLUSH))
         across = [
-            unit for unit in self._fitted if abs((self.boxes.heading[program.index[unit]] / box.heading).real) < 0.02
+            unit for unit in self._fitted if abs((self.boxes.heading[problem.index[unit]] / box.heading).real) < 0.02
         ]
-        return bool(shapely.intersects(self.shapes[[program.colliders.body[unit] for unit in across]], front).any())
+        return bool(shapely.intersects(self.shapes[[problem.colliders.body[unit] for unit in across]], front).any())
 
     def from_entrance(self, end: str, width: float, destination: Destination) -> Route:
         return Route(self.origin, end, width, self.floor, (self.entrance, destination))
 
     def between_doors(self) -> Iterator[Route]:
-        for door in self.room.doors[1:] if (width := clearance(self.room, "route")) else []:
+        for door in self.room.doors[1:] if (width := self.problem.clearances["route"]) else []:
             yield self.from_entrance(door.id, width, self._at_door(door.id))
 
     def to_clear_spaces(self) -> Iterator[Route]:
         """To every space that someone stands in, of every option; and to each circle that is kept clear."""
-        program, walkway = self.program, clearance(self.room, "walkway")
+        problem, walkway = self.problem, self.problem.clearances["walkway"]
         for number, space in self._spaces.items():
-            relation = program.wants[program.colliders.demand[number]].relation
+            relation = problem.constraints[problem.colliders.constraint[number]].relation
             if space.radius:
                 stated = relation.route_width if relation else None
                 inner = self.shapes[number]
@@ -315,8 +314,8 @@ class Routes:
             yield from [route] if route.width else []
 
     def stated(self) -> Iterator[Route]:
-        index = self.program.index
-        for relation in self.program.scene.relations:
+        index = self.problem.index
+        for relation in self.problem.scene.relations:
             for start, end in relation.winding_routes():
                 if self.placed[[index[start], index[end]]].all():
                     ends = self._at(start), self._at(end)
@@ -327,12 +326,12 @@ def _inside_circle(centre: Point, radius: float, width: float) -> BaseGeometry:
     return centre.buffer(max(radius - width / 2, 2 * TOLERANCE))
 
 
-def narrow_doors(program: Program) -> Sequence[NarrowDoor]:
+def narrow_doors(problem: Problem) -> Sequence[NarrowDoor]:
     """No layout changes these, so they are judged apart from the floor."""
-    room = program.scene.room
+    room = problem.scene.room
     widths = {door.id: door.width for door in room.doors}
-    asked = [NarrowDoor(name, width, clearance(room, "doorway")) for name, width in widths.items()]
-    for relation in (relation for relation in program.scene.relations if relation.route_width):
+    asked = [NarrowDoor(name, width, problem.clearances["doorway"]) for name, width in widths.items()]
+    for relation in (relation for relation in problem.scene.relations if relation.route_width):
         is_aisle = bool(relation.sources) and not relation.winding_routes()
         required = min(relation.route_width or 0, ONE_PERSON if is_aisle else math.inf) - DOORWAY_NARROWING
         for source in relation.sources or [relation.marker]:

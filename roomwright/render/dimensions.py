@@ -10,7 +10,6 @@ import shapely
 
 from roomwright.geometry.polygons import xy
 from roomwright.layout.room import nearest_wall, walls_of
-from roomwright.relations.patterns import Grid
 from roomwright.render.drawing import BLUE, GREY, Style, Text, View
 from roomwright.render.labels import Labeller
 from roomwright.render.lettering import width_of
@@ -104,13 +103,14 @@ def wall_dimensions(subject: Subject, view: View, labeller: Labeller, with_openi
 
 def offset_dimensions(subject: Subject, view: View, labeller: Labeller) -> None:
     """From the walls to each piece that stands on the floor and leads its group, where no other piece is in the way."""
-    family, found = subject.program.family, offsets(subject)
-    carried = {load for loads in subject.program.loads.values() for load in loads}
-    solid = [placed for placed in subject.placed if not placed.z and not subject.facts[placed.item.id].flat]
+    family, found = subject.problem.hierarchy, offsets(subject)
+    carried = {load for loads in subject.problem.loads.values() for load in loads}
+    solid = [placed for placed in subject.placed if not placed.z and not subject.entities[placed.item.id].flat]
     leading = [p for p in solid if p.item.id not in carried]
     tree = shapely.STRtree([shapely.Polygon(xy(placed.outline)).buffer(-0.01) for placed in leading])
-    grids = (relation for relation in subject.program.scene.relations if isinstance(relation, Grid))
-    on_grid = {subject.facts[source].anchor or source for grid in grids for source in grid.sources}
+    on_grid = {
+        subject.entities[source].anchor or source for grid in subject.problem.lattices for source in grid.sources
+    }
     set_out = set[tuple[str, float]]()
     for name in (placed.item.id for placed in leading):
         if name in family.parent and family.objects_in(family.parent[name])[0] != name:
@@ -133,9 +133,11 @@ def _across_floor(subject: Subject, view: View, labeller: Labeller, start: compl
 def grid_dimensions(subject: Subject, view: View, labeller: Labeller) -> None:
     """The gap across each aisle of a grid, once, between the things that stand on the lattice."""
     placed = {placed.item.id: placed for placed in subject.placed}
-    for grid in (relation for relation in subject.program.scene.relations if isinstance(relation, Grid)):
-        cells = [placed[name] for source in grid.sources if (name := subject.facts[source].anchor or source) in placed]
-        centres, pitch = np.array([cell.centre for cell in cells]), grid.spacing(subject.facts)
+    for grid in subject.problem.lattices:
+        cells = [
+            placed[name] for source in grid.sources if (name := subject.entities[source].anchor or source) in placed
+        ]
+        centres, pitch = np.array([cell.centre for cell in cells]), grid.pitch
         for side, step in ((1, pitch.real), (1j, pitch.imag)):
             aisles = set()
             for cell in cells:

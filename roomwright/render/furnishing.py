@@ -7,11 +7,11 @@ import numpy as np
 import shapely
 
 from roomwright.catalog.categories import category_of
+from roomwright.constraints.entities import BODY_HEIGHT
 from roomwright.formats.symbols import Tone, family_of, footprint, symbol
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import xy
-from roomwright.layout.facts import use_of
-from roomwright.relations.demands import BODY_HEIGHT
+from roomwright.layout.entities import use_of
 from roomwright.render.drawing import AMBER, GREY, INK, PAPER, RED, VIOLET, Shape, Style, View, mixed
 from roomwright.render.subject import Placed, Subject
 from roomwright.schemas.scene import Item
@@ -59,7 +59,7 @@ def in_painting_order(subject: Subject) -> list[Placed]:
     """From the floor up. Chairs go before tables, since it is their seats that are tucked under."""
 
     def order(placed: Placed) -> tuple[bool, float, bool, float, float]:
-        item, flat = placed.item, subject.facts[placed.item.id].flat
+        item, flat = placed.item, subject.entities[placed.item.id].flat
         area = item.size[0] * item.size[1]
         return (
             not flat,
@@ -88,13 +88,13 @@ def front_mark(subject: Subject, placed: Placed, view: View) -> Array | None:
 
 def _has_front(subject: Subject, item: Item) -> bool:
     faceless = item.shape == "round" and use_of(item) not in ("chair", "seat")
-    return not (faceless or subject.facts[item.id].flat or family_of(item) in ("plant", "lamp"))
+    return not (faceless or subject.entities[item.id].flat or family_of(item) in ("plant", "lamp"))
 
 
 def furniture(subject: Subject, view: View) -> Iterator[Shape]:
     ordered = in_painting_order(subject)
     for placed in ordered:
-        item, colour, flat = placed.item, colour_of(placed.item), subject.facts[placed.item.id].flat
+        item, colour, flat = placed.item, colour_of(placed.item), subject.entities[placed.item.id].flat
         outline = view.at(placed.outline)
         width = 0.6 if view.scale > 35 else 0.4
         if is_overhead(placed):
@@ -110,19 +110,21 @@ def furniture(subject: Subject, view: View) -> Iterator[Shape]:
                 yield Shape([view.at(placed.world(points))], style, tone != "line", item.id)
         if (mark := front_mark(subject, placed, view)) is not None:
             yield Shape([mark], Style(mixed(colour, INK, 0.75)), name=item.id)
-    beneath = {source for r in subject.program.scene.relations if r.kind == "under" for source in r.sources}
+    beneath = {
+        name for name, entity in subject.entities.items() if any(not a[0].surface.z for a in entity.rests.values())
+    }
     for placed in ordered:
-        if placed.item.id in beneath and not subject.facts[placed.item.id].flat:
+        if placed.item.id in beneath and not subject.entities[placed.item.id].flat:
             yield Shape([view.at(placed.outline)], Style(stroke=GREY, width=0.5, dash=1.5), name=placed.item.id)
 
 
 def unit_outlines(subject: Subject, view: View) -> Iterator[tuple[str, Shape]]:
     """A dashed line round each unit's box, or round its members if its anchor is round."""
-    family, outlines = subject.program.family, {placed.item.id: placed.outline for placed in subject.placed}
+    family, outlines = subject.problem.hierarchy, {placed.item.id: placed.outline for placed in subject.placed}
     for name in family.units if len(family.units) <= MOST_UNIT_OUTLINES else []:
         if members := [outlines[member] for member in family.objects_in(name) if member in outlines]:
             hull = shapely.multipoints(xy(np.concatenate(members))).convex_hull
-            if not subject.facts[family.objects_in(name)[0]].round and len(members) == len(family.objects_in(name)):
+            if not subject.entities[family.objects_in(name)[0]].round and len(members) == len(family.objects_in(name)):
                 hull = shapely.Polygon(xy(subject.outline_of(name)))
             grown = hull.buffer(2.2 * family.height(name) / view.scale, quad_segs=3)
             yield name, view.area(grown, Style(None, VIOLET, 0.45, 2.5))
@@ -130,15 +132,17 @@ def unit_outlines(subject: Subject, view: View) -> Iterator[tuple[str, Shape]]:
 
 def faults(subject: Subject, view: View) -> Iterator[Shape]:
     """Red for what is physically wrong, and amber for what gave."""
-    verdict = subject.verdict
-    program = subject.program
-    cuts = [c for c in verdict.intrusions if program.wants[program.colliders.demand[c.first]].origin != "taste"]
+    validation = subject.validation
+    problem = subject.problem
+    cuts = [
+        c for c in validation.intrusions if problem.constraints[problem.colliders.constraint[c.first]].origin != "prior"
+    ]
     for space in dict.fromkeys(cut.first for cut in cuts):
-        yield view.area(verdict.shapes[space], Style(AMBER, AMBER, 0.5, 2.5, 0.08))
+        yield view.area(validation.shapes[space], Style(AMBER, AMBER, 0.5, 2.5, 0.08))
     yield from (view.area(cut.region, Style(AMBER, opacity=0.35)) for cut in cuts)
     for names, colour in ((subject.missing - subject.clashing, AMBER), (subject.clashing, RED)):
         for placed in subject.placed:
             if placed.item.id in names:
                 yield Shape([view.at(placed.outline)], Style(stroke=colour, width=1.2), name=placed.item.id)
-    for clash in verdict.clashes:
+    for clash in validation.clashes:
         yield view.area(clash.region, Style(RED, RED, 0.8, opacity=0.55))

@@ -26,7 +26,7 @@ ROUND_ELEVATION = 46.0
 
 def _annotate(drawing: Drawing, subject: Subject, stage: Stage, name: str, corner: complex) -> None:
     """Frames an elevation, names what is in it, and gives lengths along the foot and heights up the side."""
-    wall, zoom = subject.facts[name], png.PIXELS_PER_POINT
+    wall, zoom = subject.entities[name], png.PIXELS_PER_POINT
     scale, half = stage.camera.zoom / zoom, wall.size.real / 2
     foot = corner + stage.camera.centre / zoom + 0.5j * wall.top * scale
 
@@ -35,7 +35,7 @@ def _annotate(drawing: Drawing, subject: Subject, stage: Stage, name: str, corne
 
     def extent(thing: str) -> tuple[float, float, float, float]:
         along = np.clip(-((subject.outline_of(thing) - wall.centre) / wall.heading).real, -half, half)
-        return along.min(), subject.facts[thing].z, along.max(), min(subject.facts[thing].top, wall.top)
+        return along.min(), subject.entities[thing].z, along.max(), min(subject.entities[thing].top, wall.top)
 
     def ring(thing: str) -> Array:
         return np.array([at(*point) for point in shapely.box(*extent(thing)).exterior.coords])
@@ -45,7 +45,7 @@ def _annotate(drawing: Drawing, subject: Subject, stage: Stage, name: str, corne
         drawing.box(low - rim * width / SECTION / 2, high + rim * width / SECTION / 2, Style(None, colour, width))
     alongs = np.linspace(-half, half, 241)
     for slope in subject.room.slopes:
-        eaves = subject.facts[slope.wall]
+        eaves = subject.entities[slope.wall]
         local = (wall.centre - wall.heading * alongs - eaves.centre) / eaves.heading
         under = (abs(local.real) <= eaves.size.real / 2 + 1e-6) & (local.imag > -1e-6) & (local.imag < slope.run)
         profile = slope.knee_height + local.imag[under] / slope.run * (wall.top - slope.knee_height)
@@ -54,7 +54,7 @@ def _annotate(drawing: Drawing, subject: Subject, stage: Stage, name: str, corne
             drawing.line(edge, Style(stroke=GREY, dash=4))
         elif edge:
             drawing.polygon([*edge, *(complex(end.real, low.imag) for end in (edge[-1], edge[0]))], Style(WALL))
-    objects = [placed for placed in before_wall(subject, name) if not subject.facts[placed.item.id].flat]
+    objects = [placed for placed in before_wall(subject, name) if not subject.entities[placed.item.id].flat]
     objects.sort(key=lambda placed: ((placed.centre - wall.centre) / wall.heading).imag)
     names = {body.name: body.name.replace("_", " ") for body in stage.bodies if body.role in ("door", "window")}
     openings = list(names)
@@ -65,7 +65,7 @@ def _annotate(drawing: Drawing, subject: Subject, stage: Stage, name: str, corne
 
     # Lengths are given for what stands against this wall, and not for what is merely near it.
     backed = [p.item.id for p in objects if ((p.outline - wall.centre) / wall.heading).imag.min() < 0.15]
-    standing = [*(thing for thing in backed if not subject.facts[thing].z), *openings]
+    standing = [*(thing for thing in backed if not subject.entities[thing].z), *openings]
     plain = Labeller(drawing, [])
     marks = sorted({-half, half, *(round(extent(thing)[end], 3) for thing in standing for end in (0, 2))})
     for row, stops in enumerate([marks, [-half, half]] if len(marks) > 2 else [marks]):

@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 import shapely
 from shapely.ops import polylabel
 
+from roomwright.constraints.entities import HEADROOM
 from roomwright.formats.symbols import circle, family_of
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of, xy
-from roomwright.layout.facts import use_of
+from roomwright.layout.entities import use_of
 from roomwright.layout.room import SNAP
 from roomwright.layout.routes import Route
-from roomwright.relations.demands import HEADROOM
 from roomwright.render import furnishing, shell
 from roomwright.render.dimensions import grid_dimensions, offset_dimensions, reading_angle, wall_dimensions
 from roomwright.render.drawing import (
@@ -40,7 +40,6 @@ Overlay = Literal["routes", "clearances", "dimensions"]
 
 FEW_OBJECTS = 40  # up to here there is floor enough to write names beside things
 MANY_ALIKE = 4
-ASKED_FOR = ("keep_clear", "path")
 MOST_SIZED = 12
 # Symbols that words would spoil.
 DETAILED = ("plant", "lamp", "pendant", "chandelier", "cooker", "toilet", "bidet", "drum_kit", "clothes_rack", "screen")
@@ -54,14 +53,18 @@ class Legend(NamedTuple):
     unlabelled: list[str]
 
 
+def _is_sight_line(subject: Subject, collider: int) -> bool:
+    space = subject.problem.colliders.records[collider].space
+    return bool(space and space.to and space.heights[1] != HEADROOM)
+
+
 def _clear_spaces(subject: Subject, view: View, everything: bool) -> Iterator[tuple[str, Shape]]:
     """What was asked for is always shown, as part of the design."""
-    for number, want in subject.verdict.clear_spaces():
-        kind = want.relation.kind if want.relation else ""
-        if everything or kind in ASKED_FOR:
-            is_sight = kind == "sees"
+    for number, constraint in subject.validation.clear_spaces():
+        is_sight = _is_sight_line(subject, number)
+        if everything or (constraint.relation and not is_sight):
             style = Style(VIOLET, opacity=0.2) if is_sight else Style(BLUE, mixed(BLUE, PAPER, 0.4), 0.4, 2, 0.1)
-            shape = view.area(subject.verdict.shapes[number].intersection(subject.floor), style)
+            shape = view.area(subject.validation.shapes[number].intersection(subject.floor), style)
             yield "line of sight" if is_sight else "kept clear", shape
 
 
@@ -85,7 +88,7 @@ class Plan:
         self.legend = Legend({"front": Style()} if subject.placed else {}, {}, [])
         self.ordered = furnishing.in_painting_order(subject)
         self.owner = {placed.item.id: number for number, placed in enumerate(self.ordered, 1)}
-        self.flats = [number for name, number in self.owner.items() if subject.facts[name].flat][:8]
+        self.flats = [number for name, number in self.owner.items() if subject.entities[name].flat][:8]
         self.labeller = Labeller(drawing, self._areas())
 
     def _outside_frame(self) -> list[Array]:
@@ -119,10 +122,10 @@ class Plan:
         subject, view, shapes = self.subject, self.view, self.drawing.shapes
         shapes += shell.ground(subject, view)
         furniture = list(furnishing.furniture(subject, view))
-        shapes += [shape for shape in furniture if subject.facts[shape.name].flat]
+        shapes += [shape for shape in furniture if subject.entities[shape.name].flat]
         for meaning, shape in _clear_spaces(subject, view, "clearances" in overlays):
             self._add(meaning, shape)
-        routes = subject.verdict.routes if "routes" in overlays or numbers else []
+        routes = subject.validation.routes if "routes" in overlays or numbers else []
         # A drawing for print shows only the ways between doors, and those that were asked for.
         routes = [r for r in routes if "routes" in overlays or r.relation or r.end in subject.openings]
         for meaning, shape in _routes(subject, view, routes) if routes else []:
@@ -132,11 +135,11 @@ class Plan:
         for _, shape in furnishing.unit_outlines(subject, view):
             self._add("unit", shape)
         shapes += shell.built(subject, view)
-        shapes += [shape for shape in furniture if not subject.facts[shape.name].flat]
+        shapes += [shape for shape in furniture if not subject.entities[shape.name].flat]
         shapes += [*shell.fixed_points(subject, view), *furnishing.faults(subject, view)]
         if any(map(furnishing.is_overhead, self.ordered)):
             self.legend.marks["overhead"] = Style(None, GREY, 0.6, 2.5)
-        if subject.verdict.clashes:
+        if subject.validation.clashes:
             self.legend.marks["fault"] = Style(RED, RED, 0.8, opacity=0.55)
         if subject.missing:
             self.legend.marks["not as asked"] = Style(None, AMBER, 1.2)
@@ -156,14 +159,14 @@ class Plan:
 
     def _label_outside(self, name: str, colour: str) -> bool:
         """Along the outer face of the wall that a thing is in."""
-        fact, view = self.subject.facts[name], self.view
-        at = view.at(fact.centre - 1j * fact.heading * (shell.wall_thickness(view) + 7 / view.scale))
-        angle = reading_angle(fact.heading.conjugate())
+        entity, view = self.subject.entities[name], self.view
+        at = view.at(entity.centre - 1j * entity.heading * (shell.wall_thickness(view) + 7 / view.scale))
+        angle = reading_angle(entity.heading.conjugate())
         return self.labeller.write_if_free(Text(name.replace("_", " "), at, 7, colour, angle=angle))
 
     def _mark_pinches(self, most: int) -> None:
         marked: list[complex] = []
-        for route in self.subject.verdict.blocked[:most]:
+        for route in self.subject.validation.blocked[:most]:
             at = self.view.at(route.pinch.point)
             if all(abs(at - other) > 12 for other in marked):
                 marked.append(at)
@@ -174,10 +177,14 @@ class Plan:
 
     def _label_spaces(self) -> None:
         """The size of each clear space and aisle that was asked for, if there are few."""
-        subject, program = self.subject, self.subject.program
-        asked = [n for n, want in subject.verdict.clear_spaces() if want.relation and want.relation.kind in ASKED_FOR]
+        subject, problem = self.subject, self.subject.problem
+        asked = [
+            n
+            for n, constraint in subject.validation.clear_spaces()
+            if constraint.relation and not _is_sight_line(subject, n)
+        ]
         for number in asked if len(asked) <= MOST_SIZED else []:
-            record, shape = program.colliders.records[number], subject.verdict.shapes[number]
+            record, shape = problem.colliders.records[number], subject.validation.shapes[number]
             width = subject.length(record.size.real)
             words = {"circle": f"\u00d8 {width}", "aisle": f"{width} aisle"}.get(
                 record.space.what if record.space else ""
@@ -258,17 +265,17 @@ class Plan:
         if placed.item.outline or placed.item.shape.startswith("l_"):
             at = complex(*polylabel(shapely.Polygon(xy(self.view.at(placed.outline))), 1).coords[0])
         colour = mixed(RED, INK, 0.35) if placed.item.id in self.subject.clashing else INK
-        return Text(words, at, size, GREY if self.subject.facts[placed.item.id].flat else colour)
+        return Text(words, at, size, GREY if self.subject.entities[placed.item.id].flat else colour)
 
     def _inside(self, placed: Placed, words: str, sizes: list[float]) -> bool:
         text, ring = self._text(placed, words, sizes[0]), self.view.at(placed.outline)
-        if self.subject.facts[placed.item.id].flat:
+        if self.subject.entities[placed.item.id].flat:
             text = text._replace(at=text.at + 0.8 * (complex(ring[(ring.imag - ring.real).argmax()]) - text.at))
         return self.labeller.inside(text, ring, [self.owner[placed.item.id]], sizes)
 
     def _beside(self, placed: Placed, words: str, size: float, reach: float) -> bool:
         text, ring = self._text(placed, words, size), self.view.at(placed.outline)
-        loads = self.subject.program.loads
+        loads = self.subject.problem.loads
         rests = placed.z > 0 and not furnishing.is_overhead(placed)
         supports = [self.owner[n] for n in loads if rests and n in self.owner and placed.item.id in loads[n]]
         return self.labeller.beside(text, ring, [EMPTY, *self.flats, *supports], reach)

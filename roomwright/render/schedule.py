@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from roomwright.geometry.lengths import compass, yaw_of
-from roomwright.layout.facts import use_of
+from roomwright.layout.entities import use_of
 from roomwright.render.dimensions import TOUCHING, Offset, offsets
 from roomwright.render.drawing import FAINT, GREY, INK, RED, Drawing, Style, Text
 from roomwright.render.lettering import can_draw, one_line, shortened, width_of
@@ -41,7 +41,7 @@ def _rows(subject: Subject, numbers: Mapping[str, int], any_script: bool) -> Ite
         cells = [str(numbers[item.id]), label or item.id.replace("_", " "), category.replace("_", " ")]
         cells += [subject.size(*item.size), facing(placed), ", ".join(from_walls(subject, found[item.id]))]
         if use_of(item) in ("toilet", "basin") and len(found[item.id]) == 2:  # plumbers set out from the centre line
-            side = subject.facts[found[item.id][1].wall]
+            side = subject.entities[found[item.id][1].wall]
             cells[-1] += f" (centre {subject.length(((placed.centre - side.centre) / side.heading).imag)})"
         heights = f"{subject.length(placed.z)} to {subject.length(placed.z + item.size[2])}" if placed.z else ""
         yield RED if item.id in subject.clashing else INK, [*cells, heights]

@@ -103,7 +103,7 @@ def close(drawing: Drawing, subject: Subject, top: float, notes: list[str] | Non
 def plan_bounds(subject: Subject, free: float = 0) -> tuple[complex, complex]:
     """The room, its walls and the doors that swing out of it, less the `free` metres of margin that they can use."""
     low, high = subject.bounds
-    doors = [subject.facts[door.id] for door in subject.room.doors if door.swing == "out"]
+    doors = [subject.entities[door.id] for door in subject.room.doors if door.swing == "out"]
     swings = [
         d.centre + d.heading * (d.size.real * side - 1j * max(d.size.real - free, 0))
         for d in doors

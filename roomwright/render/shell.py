@@ -8,10 +8,10 @@ import shapely
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
+from roomwright.constraints.entities import HEADROOM, Entity
 from roomwright.formats.symbols import arc, circle
 from roomwright.geometry.polygons import rectangle, xy
 from roomwright.layout.room import hinge_of, low_ceilings
-from roomwright.relations.demands import HEADROOM, Fact
 from roomwright.render.drawing import BLUE, FAINT, GREY, INK, PAPER, Shape, Style, View
 from roomwright.render.subject import Subject
 from roomwright.schemas.room import Door
@@ -28,7 +28,7 @@ def wall_thickness(view: View) -> float:
 
 def low_floor(subject: Subject) -> list[BaseGeometry]:
     """Where a sloping ceiling leaves no room to stand."""
-    low = low_ceilings(subject.room, subject.facts, min(HEADROOM, subject.room.height))
+    low = low_ceilings(subject.room, subject.entities, min(HEADROOM, subject.room.height))
     return [strip.intersection(subject.floor) for _, strip in low]
 
 
@@ -51,21 +51,21 @@ def ground(subject: Subject, view: View) -> Iterator[Shape]:
         yield view.area(strip, Style(stroke=FAINT, dash=4))
 
 
-def _reveal(fact: Fact, thickness: float, spare: float = 0) -> Polygon:
+def _reveal(entity: Entity, thickness: float, spare: float = 0) -> Polygon:
     """The piece of wall that an opening takes out."""
-    half = complex(fact.size.real, thickness + spare) / 2
-    return rectangle(fact.centre - 0.5j * fact.heading * thickness, fact.heading, half)
+    half = complex(entity.size.real, thickness + spare) / 2
+    return rectangle(entity.centre - 0.5j * entity.heading * thickness, entity.heading, half)
 
 
-def _door(door: Door, fact: Fact, view: View, thickness: float) -> Iterator[Shape]:
-    hinge, inward = hinge_of(door, fact), 1j * fact.heading
-    shut = 2 * (fact.centre - hinge)
+def _door(door: Door, entity: Entity, view: View, thickness: float) -> Iterator[Shape]:
+    hinge, inward = hinge_of(door, entity), 1j * entity.heading
+    shut = 2 * (entity.centre - hinge)
     leaf = Style(PAPER, INK, 0.6)
-    yield view.area(_reveal(fact, thickness), Style(FLOOR))
+    yield view.area(_reveal(entity, thickness), Style(FLOOR))
     if door.swing == "sliding":
         for along, depth in ((0.275, 0.33), (0.725, 0.67)):
             half = complex(0.275 * door.width, thickness / 6)
-            yield view.area(rectangle(hinge + along * shut - depth * thickness * inward, fact.heading, half), leaf)
+            yield view.area(rectangle(hinge + along * shut - depth * thickness * inward, entity.heading, half), leaf)
         return
     hinge, way = (hinge, inward) if door.swing == "in" else (hinge - thickness * inward, -inward)
     swing = arc(hinge, shut, cmath.phase(way / shut), 24)
@@ -76,21 +76,21 @@ def _door(door: Door, fact: Fact, view: View, thickness: float) -> Iterator[Shap
 
 def built(subject: Subject, view: View) -> Iterator[Shape]:
     """Walls and what is fixed to them."""
-    room, facts, thickness = subject.room, subject.facts, wall_thickness(view)
+    room, entities, thickness = subject.room, subject.entities, wall_thickness(view)
     for obstacle in room.obstacles:
         outline = Polygon(obstacle.outline)
-        full_height = facts[obstacle.id].top >= room.height
+        full_height = entities[obstacle.id].top >= room.height
         yield view.area(outline, Style("#d5d7db" if full_height else "#ebecee", WALL, 1.1 if full_height else 0.6))
         yield hatch(view, outline, GREY if full_height else FAINT)
     walls = subject.floor.buffer(thickness, join_style="mitre").difference(subject.floor)
     holes = [_reveal(opening, thickness, 0.002) for opening in subject.openings.values()]
     yield view.area(walls.difference(shapely.union_all(holes)) if holes else walls, Style(WALL))
     for window in room.windows:
-        fact = facts[window.id]
-        yield view.area(_reveal(fact, thickness), Style(PAPER, WALL, 0.6))
-        yield view.area(_reveal(fact, thickness, -0.7 * thickness), Style("#cfe4f2", BLUE, 0.4))
+        entity = entities[window.id]
+        yield view.area(_reveal(entity, thickness), Style(PAPER, WALL, 0.6))
+        yield view.area(_reveal(entity, thickness, -0.7 * thickness), Style("#cfe4f2", BLUE, 0.4))
     for door in room.doors:
-        yield from _door(door, facts[door.id], view, thickness)
+        yield from _door(door, entities[door.id], view, thickness)
 
 
 def fixed_points(subject: Subject, view: View) -> Iterator[Shape]:

@@ -16,7 +16,7 @@ from roomwright.formats.walls import THICKNESS
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.lengths import compass
 from roomwright.geometry.polygons import points_of, xy
-from roomwright.layout.facts import use_of
+from roomwright.layout.entities import use_of
 from roomwright.layout.room import nearest_wall, walls_of
 from roomwright.render.camera import Camera, axes_towards, framing
 from roomwright.render.furnishing import SLIM, is_overhead
@@ -53,14 +53,14 @@ def _corners(subject: Subject, bodies: Sequence[Body], focus: str | None) -> Arr
     if focus:
         ring = subject.outline_of(focus) - origin
         ring += 0.6 * (ring - ring.mean()) / np.maximum(abs(ring - ring.mean()), 1e-9)
-        top = max(subject.facts[name].top for name in subject.program.family.objects_in(focus))
+        top = max(subject.entities[name].top for name in subject.problem.hierarchy.objects_in(focus))
         return np.array([(point.real, point.imag, z) for point in ring for z in (0, top + 0.3)]).T
     (low, high), shell = subject.bounds, [p.vertices for b in bodies if not b.item for p in b.placed()]
     tops = [
         (np.clip(point.real, low.real, high.real), np.clip(point.imag, low.imag, high.imag), z)
         for placed in subject.placed
         for point in subject.outline_of(placed.item.id).tolist()
-        for z in (0, subject.facts[placed.item.id].top)
+        for z in (0, subject.entities[placed.item.id].top)
     ]
     return (np.concatenate([*shell, np.reshape(tops, (-1, 3))]) - [origin.real, origin.imag, 0]).T
 
@@ -72,14 +72,13 @@ def stub(body: Body) -> Body:
 
 def hung_on(subject: Subject) -> dict[str, str]:
     """The wall that each mounted object, and what stands on it, is hidden with. A fixture such as a basin stays."""
-    walls, centres = walls_of(subject.room), {placed.item.id: placed for placed in subject.placed}
+    walls = walls_of(subject.room)
     hung: dict[str, str] = {}
-    for relation in (r for r in subject.program.scene.relations if r.kind == "mounted"):
-        mounted = (centres[source] for source in relation.sources if source in centres)
-        for placed in (p for p in mounted if is_overhead(p) or p.item.size[1] <= SLIM):
-            wall = nearest_wall(walls, back := placed.world(-0.5j * placed.item.size[1]))
-            if abs(((back - walls[wall].centre) / walls[wall].heading).imag) < 0.2:
-                hung |= dict.fromkeys([placed.item.id, *subject.program.loads.get(placed.item.id, [])], wall)
+    mounted = (placed for placed in subject.placed if subject.entities[placed.item.id].mount == "wall")
+    for placed in (placed for placed in mounted if is_overhead(placed) or placed.item.size[1] <= SLIM):
+        wall = nearest_wall(walls, back := placed.world(-0.5j * placed.item.size[1]))
+        if abs(((back - walls[wall].centre) / walls[wall].heading).imag) < 0.2:
+            hung |= dict.fromkeys([placed.item.id, *subject.problem.loads.get(placed.item.id, [])], wall)
     return hung
 
 
@@ -111,7 +110,7 @@ def best_corner(subject: Subject) -> complex:
     def merit(looking: complex) -> float:
         faced = [p for p in subject.placed if p.item.shape != "round"]
         fronts = sum(-(1j * p.heading / looking).real * p.item.size[0] * p.item.size[2] for p in faced)
-        windows = sum(-(1j * subject.facts[w.id].heading / looking).real * w.width for w in subject.room.windows)
+        windows = sum(-(1j * subject.entities[w.id].heading / looking).real * w.width for w in subject.room.windows)
         return round(fronts + 0.3 * windows, 6)
 
     return max((square * cmath.rect(1, math.radians(turn)) for turn in (55, 125, -55, -125)), key=merit)
@@ -132,7 +131,7 @@ def above(subject: Subject, bodies: Sequence[Body], focus: str | None) -> Stage:
 
 def _standing_place(subject: Subject, side: complex) -> complex:
     """The free floor that lies furthest to one side."""
-    tall = [shapely.Polygon(xy(p.outline)) for p in subject.placed if subject.facts[p.item.id].top > 0.6]
+    tall = [shapely.Polygon(xy(p.outline)) for p in subject.placed if subject.entities[p.item.id].top > 0.6]
     fixed = [shapely.Polygon(obstacle.outline) for obstacle in subject.room.obstacles]
     free = subject.floor.buffer(-0.15).difference(shapely.union_all([*tall, *fixed]).buffer(0.3))
     points = points_of(shapely.get_coordinates(subject.floor.representative_point() if free.is_empty else free))
@@ -158,15 +157,15 @@ def eye_level(subject: Subject, bodies: Sequence[Body], place: str | complex | N
     if isinstance(place, complex):
         eye, where = _standing_place(subject, place), f"the {compass(place)}"
     else:
-        where, name = place, subject.program.family.objects_in(place)[0]
-        box = subject.verdict.boxes.take(subject.program.index[name])
+        where, name = place, subject.problem.hierarchy.objects_in(place)[0]
+        box = subject.validation.boxes.take(subject.problem.index[name])
         eye, front = complex(box.centre), 1j * complex(box.heading)
         item = next((placed.item for placed in subject.placed if placed.item.id == name), None)
         if item and use_of(item) in ("chair", "seat", "bed"):
             height, looking = SITTING, front
-        elif item and subject.facts[name].top > SITTING:
+        elif item and subject.entities[name].top > SITTING:
             own, looking = name, front
-        elif subject.facts[name].role != "zone" and not item:
+        elif subject.entities[name].role != "zone" and not item:
             eye += front * (complex(box.half).imag + 0.1)
     if focus and abs(towards := complex(subject.outline_of(focus).mean()) - eye) > 1e-6:
         looking = towards
@@ -183,18 +182,21 @@ def eye_level(subject: Subject, bodies: Sequence[Body], place: str | complex | N
 
 def before_wall(subject: Subject, name: str) -> list[Placed]:
     """What an elevation shows: the objects near a wall, and those that rest on them."""
-    wall, near = subject.facts[name], set()
+    wall, near = subject.entities[name], set()
     for placed in subject.placed:
         local = (placed.outline - wall.centre) / wall.heading
         alongside = min(local.real.max(), -local.real.min()) > 0.01 - wall.size.real / 2
         if alongside and local.imag.max() > 0 and local.imag.min() < ELEVATION_DEPTH:
-            near |= {placed.item.id, *(n for n in subject.program.loads.get(placed.item.id, []) if subject.facts[n].z)}
-    near -= {load for holder, loads in subject.program.loads.items() if holder not in near for load in loads}
+            near |= {
+                placed.item.id,
+                *(n for n in subject.problem.loads.get(placed.item.id, []) if subject.entities[n].z),
+            }
+    near -= {load for holder, loads in subject.problem.loads.items() if holder not in near for load in loads}
     return [placed for placed in subject.placed if placed.item.id in near]
 
 
 def elevation(subject: Subject, bodies: Sequence[Body], name: str) -> Stage:
-    wall, origin = subject.facts[name], origin_of(subject)
+    wall, origin = subject.entities[name], origin_of(subject)
     strip = shapely.LineString(xy(np.array(wall.outline))).buffer(ELEVATION_DEPTH, cap_style="flat")
     names = {placed.item.id for placed in before_wall(subject, name)}
     names |= {o.id for o in subject.room.obstacles if strip.intersects(shapely.Polygon(o.outline))}

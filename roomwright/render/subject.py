@@ -10,11 +10,11 @@ from roomwright.formats.symbols import footprint
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.lengths import format_length, heading_of
 from roomwright.geometry.polygons import xy
-from roomwright.layout.facts import use_of
+from roomwright.layout.entities import use_of
 from roomwright.layout.findings import clash_finding, door_finding, miss_finding, route_findings
-from roomwright.layout.program import Program
+from roomwright.layout.problem import Problem
 from roomwright.layout.room import walls_of
-from roomwright.layout.verdict import Verdict, status_of
+from roomwright.layout.validation import Validation, status_of
 from roomwright.render.drawing import AMBER, GREEN, GREY, RED
 from roomwright.schemas.scene import Item, Scene, Status
 
@@ -55,36 +55,35 @@ class Subject:
             imagined,
             f" ({edition})" * bool(edition),
         )
-        self.program = Program(scene)
-        self.facts, self.floor = self.program.facts, self.program.floor
-        self.verdict = Verdict(self.program)
-        self.status = status or status_of(scene, self.verdict)
+        self.problem = Problem(scene)
+        self.entities, self.floor = self.problem.entities, self.problem.floor
+        self.validation = Validation(self.problem)
+        self.status = status or status_of(scene, self.validation)
         self.placed = [
             Placed(
                 self._numbered(item),
                 complex(item.pose.x, item.pose.y),
                 heading_of(item.pose.yaw),
-                self.facts[item.id].z,
+                self.entities[item.id].z,
             )
-            for item in self.program.scene.objects
+            for item in self.problem.scene.objects
             if item.pose
         ]
         self.openings = {
-            opening.id: self.facts[opening.id] for group in (self.room.doors, self.room.windows) for opening in group
+            opening.id: self.entities[opening.id] for group in (self.room.doors, self.room.windows) for opening in group
         }
         self.absent = [item.id for item in scene.objects if item.left_out or not item.pose]
 
     def _numbered(self, item: Item) -> Item:
         """A table that was copied as table_2 and so on is table 1."""
-        leads = any(self.facts[unit].anchor == item.id for unit in self.program.family.ancestors(item.id))
-        is_first = leads and f"{item.id}_2" in self.facts and f"{item.id}_1" not in self.facts and not item.label
+        leads = any(self.entities[unit].anchor == item.id for unit in self.problem.hierarchy.ancestors(item.id))
+        is_first = leads and f"{item.id}_2" in self.entities and f"{item.id}_1" not in self.entities and not item.label
         return item.model_copy(update={"label": f"{item.id.replace('_', ' ')} 1"}) if is_first else item
 
     @cached_property
     def table_of(self) -> dict[str, str]:
         """Each seated chair's table."""
-        seats = (relation for relation in self.program.scene.relations if relation.kind == "seats")
-        return {chair: relation.named["target"] for relation in seats for chair in relation.sources}
+        return {name: entity.table for name, entity in self.entities.items() if entity.table}
 
     def length(self, metres: float) -> str:
         return format_length(metres, self.room.display_units)
@@ -96,7 +95,7 @@ class Subject:
 
     def outline_of(self, name: str) -> Array:
         """The corners of any thing that has a place."""
-        box = self.verdict.boxes.take(self.program.index[name])
+        box = self.validation.boxes.take(self.problem.index[name])
         half = complex(box.half)
         return box.centre + box.heading * np.array([half, -half.conjugate(), -half, half.conjugate()])
 
@@ -112,7 +111,7 @@ class Subject:
 
     @cached_property
     def failing(self) -> bool:
-        return self.verdict.status == "infeasible" or self.status == "infeasible"
+        return self.validation.status == "infeasible" or self.status == "infeasible"
 
     @cached_property
     def standing(self) -> Standing:
@@ -122,30 +121,34 @@ class Subject:
             return Standing("FAILING: NOT A VALID LAYOUT", RED)
         if self.status == "unsolved":
             return Standing("NOT SOLVED" if self.scene.objects else "EMPTY ROOM", GREY)
-        return Standing("SOLVED", GREEN) if self.verdict.status == "solved" else Standing("RELAXED", AMBER)
+        return Standing("SOLVED", GREEN) if self.validation.status == "solved" else Standing("RELAXED", AMBER)
 
     @cached_property
     def clashing(self) -> set[str]:
-        records = self.program.colliders.records
-        return {records[number].owner for clash in self.verdict.clashes for number in (clash.first, clash.second)}
+        records = self.problem.colliders.records
+        return {records[number].owner for clash in self.validation.clashes for number in (clash.first, clash.second)}
 
     @cached_property
     def missing(self) -> set[str]:
         """Things whose relation, clearance or route gave."""
-        sources = {self.program.wants[demand].source for demand in self.verdict.broken}
-        sources |= {route.end for route in self.verdict.blocked}
-        return {name for source in sources for name in self.program.family.objects_in(source)}
+        sources = {self.problem.constraints[constraint_id].source for constraint_id in self.validation.broken}
+        sources |= {route.end for route in self.validation.blocked}
+        return {name for source in sources for name in self.problem.hierarchy.objects_in(source)}
 
     def faults(self, most: int) -> list[Standing]:
         """The worst faults in words, and a count of the rest."""
-        verdict = self.verdict
-        lines = [Standing(clash_finding(verdict, clash).text, RED) for clash in verdict.clashes[:most]]
-        lines += [Standing(miss_finding(verdict, n).text, AMBER) for n in verdict.broken[: most - len(lines)]]
-        routes = [door_finding(self.program, door) for door in verdict.narrow_doors[: most - len(lines)]]
-        routes += route_findings(self.program, verdict.blocked[: min(most - len(lines) - len(routes), 1)])
+        validation = self.validation
+        lines = [Standing(clash_finding(validation, clash).text, RED) for clash in validation.clashes[:most]]
+        lines += [Standing(miss_finding(validation, n).text, AMBER) for n in validation.broken[: most - len(lines)]]
+        routes = [door_finding(self.problem, door) for door in validation.narrow_doors[: most - len(lines)]]
+        routes += route_findings(self.problem, validation.blocked[: min(most - len(lines) - len(routes), 1)])
         lines += [Standing(finding.text, AMBER) for finding in routes]
         rest = (
-            len(verdict.clashes) + len(verdict.broken) + len(verdict.blocked) + len(verdict.narrow_doors) - len(lines)
+            len(validation.clashes)
+            + len(validation.broken)
+            + len(validation.blocked)
+            + len(validation.narrow_doors)
+            - len(lines)
         )
         return lines + [Standing(f"and {rest} more", GREY)] * bool(rest)
 

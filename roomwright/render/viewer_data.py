@@ -99,7 +99,7 @@ def _measurements(subject: Subject) -> dict[str, list[tuple[str, str]]]:
             ("Faces", facing(placed)),
             *(("Stands", words) for words in from_walls(subject, found[item.id])),
             *[("Off the floor", subject.length(placed.z))] * bool(placed.z),
-            *(("In unit", unit) for unit in subject.program.family.ancestors(item.id)[:1]),
+            *(("In unit", unit) for unit in subject.problem.hierarchy.ancestors(item.id)[:1]),
         ]
     return rows
 

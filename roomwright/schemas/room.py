@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from roomwright.constraints.profiles import Clearances
+from roomwright.fields import Extent, Id, Length, Name, Point, Record
 from roomwright.geometry.lengths import DisplayUnits
-from roomwright.relations.fields import Extent, Id, Length, Name, Point, Record
 
 MOST_OUTLINE_POINTS = 500
 FEATURES = ("doors", "windows", "obstacles", "zones", "points")
@@ -94,3 +95,7 @@ class Room(Record):
     clearances: Profile = "comfortable"
     overrides: Overrides = Field(default_factory=Overrides)
     display_units: DisplayUnits = "m"
+
+    @property
+    def figures(self) -> Clearances:
+        return Clearances(self.clearances, self.overrides.model_dump(exclude_none=True))

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from roomwright.relations.fields import Id, Record, Size
+from roomwright.fields import Id, Record, Size
 from roomwright.schemas.room import Room
 from roomwright.schemas.scene import Pose
 

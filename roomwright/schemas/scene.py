@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
+from roomwright.constraints.relations.kinds import AnyRelation
+from roomwright.fields import Coordinate, Degrees, Id, Length, Name, Offset, Record, Size, Text
 from roomwright.geometry.surfaces import Surface
-from roomwright.relations.fields import Coordinate, Degrees, Id, Length, Name, Offset, Record, Size, Text
-from roomwright.relations.kinds import AnyRelation
 from roomwright.schemas.room import Outline, Room
 
 FORMAT_VERSION = 1

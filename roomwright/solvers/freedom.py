@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from roomwright.relations.measures import UNBOUNDED
+from roomwright.constraints.measures import UNBOUNDED
 from roomwright.solvers.newton import RIGID, per_body, per_unknown, row_springs, solve_springs
 from roomwright.solvers.stage import Poses, Stage, tensor
 from roomwright.solvers.strain import Strain
@@ -19,7 +19,7 @@ class Freedom:
 
     def __init__(self, stage: Stage, poses: Poses, layout: int = 0) -> None:
         strain = Strain(stage, poses.layouts(torch.full((PROBES,), layout)))
-        binding = (~stage.is_taste & (stage.options == 1))[stage.demand] & stage.exact
+        binding = (~stage.is_prior & (stage.options == 1))[stage.constraint] & stage.exact
         binding &= (stage.spin > 0) | (stage.terms.period >= UNBOUNDED)  # a grid has other cells to hop to
         springs = row_springs(strain, binding.double().expand(-1, PROBES))
         springs = springs._replace(residual=torch.zeros_like(springs.residual))

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 
 from roomwright.geometry.boxes import Array
-from roomwright.relations.patterns import Grid
 from roomwright.solvers.stage import Poses, Stage, tensor
 from roomwright.solvers.strain import Strain
 
@@ -34,15 +33,15 @@ def _moved_inwards(stage: Stage, poses: Poses, body: int, shifts: Array) -> Pose
 
 def gathered(stage: Stage, poses: Poses) -> Poses:
     """For one layout."""
-    program = stage.program
-    for grid in (r for r in program.scene.relations if isinstance(r, Grid) and not r.columns):
-        bodies = np.unique(stage.body_of[[program.index[source] for source in grid.sources]])
+    problem = stage.problem
+    for grid in (lattice for lattice in problem.lattices if lattice.free_cells):
+        bodies = np.unique(stage.body_of[[problem.index[source] for source in grid.sources]])
         if len(bodies) < len(grid.sources) or stage.placed[bodies].any():
             continue
-        middle = program.facts[grid.target].centre if grid.target else complex(stage.middle[0])
-        heading = complex(poses.heading[stage.body_of[program.index[grid.marker]], 0])
+        middle = problem.entities[grid.zone].centre if grid.zone else complex(stage.middle[0])
+        heading = complex(poses.heading[stage.body_of[problem.index[grid.marker]], 0])
         for body in bodies[np.argsort(-abs(poses.centre[:, 0].cpu().numpy()[bodies] - middle))][:MOST_MOVED]:
             centres = poses.centre[:, 0].cpu().numpy()
-            shifts = _nearer_cells(centres[bodies], centres[body], grid.spacing(program.facts), heading, middle)
+            shifts = _nearer_cells(centres[bodies], centres[body], grid.pitch, heading, middle)
             poses = _moved_inwards(stage, poses, int(body), shifts)
     return poses

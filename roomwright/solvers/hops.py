@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from roomwright.constraints.measures import Batch, Measure
 from roomwright.geometry.boxes import Boxes
-from roomwright.relations.measures import Batch, Measure
 from roomwright.solvers.contacts import bounds_of, box_depths, near_pairs_between, picked, round_overlap
 from roomwright.solvers.stage import Poses, tensor
 from roomwright.solvers.strain import LOST, SQUARENESS, Strain, crookedness, regret, severity
@@ -85,23 +85,25 @@ class Hops:
         known = (sources | self.seen[stage.source.body, None]) & (targets | self.seen[stage.target.body, None])
         # What merely looks at the mover can turn to follow it.
         crossing = known & (sources != targets) & (sources | (stage.measure != Measure.AIM)[:, None])
-        involved = torch.zeros(len(stage.demands), len(jobs.first)).index_add_(0, stage.demand, crossing.float()) > 0
-        demand, owner = involved.nonzero().T
+        involved = (
+            torch.zeros(len(stage.constraints), len(jobs.first)).index_add_(0, stage.constraint, crossing.float()) > 0
+        )
+        constraint_id, owner = involved.nonzero().T
         missed = torch.zeros(self.shape, dtype=torch.float64)
-        if not len(demand):
+        if not len(constraint_id):
             return missed
-        row, job = (involved.index_select(0, stage.demand) & known).nonzero().T
-        entry = involved.ravel().cumsum(0).view_as(involved)[stage.demand[row], job] - 1
+        row, job = (involved.index_select(0, stage.constraint) & known).nonzero().T
+        entry = involved.ravel().cumsum(0).view_as(involved)[stage.constraint[row], job] - 1
         batch = Batch(torch, stage.measure[row].bincount(minlength=len(Measure)).tolist(), stage.terms.take(row))
         source, target = self._standing(strain.source, row, job), self._standing(strain.target, row, job)
         is_source, is_target = sources[row, job, None], targets[row, job, None]
         number = 0 if strain.numbers is None else strain.numbers[row, jobs.layout[job], None]
 
-        rank, drop, pick = self._random(3, len(demand), tries)
-        weight = stage.weight[demand]
-        kept = (drop >= torch.where(stage.is_taste[demand], 0.3, giving / (1 + weight) * 2)) * weight.square()
+        rank, drop, pick = self._random(3, len(constraint_id), tries)
+        weight = stage.weight[constraint_id]
+        kept = (drop >= torch.where(stage.is_prior[constraint_id], 0.3, giving / (1 + weight) * 2)) * weight.square()
         kept[:, 0] *= ~self.seen[jobs.first[owner]]
-        option = (pick * stage.options[demand]).long()
+        option = (pick * stage.options[constraint_id]).long()
         sign = is_source.double() - is_target.double()
         pull = (kept * torch.exp(4 * rank))[entry] * (option[entry] == stage.option[row]) * sign.abs()
         spin, exact = stage.spin[row] * stage.terms.scale[row], stage.exact[row]
@@ -112,7 +114,7 @@ class Hops:
             if step < PASSES:
                 stiffness = pull * (exact | (residual != 0)) / (residual.square() + 1e-3)
                 self._settle(job, stiffness, residual * sign, slope * against.heading, spin)
-        squares = stage.empty_slots.view(-1, stage.most_options)[demand].view(-1, 1).expand(-1, tries)
+        squares = stage.empty_slots.view(-1, stage.most_options)[constraint_id].view(-1, 1).expand(-1, tries)
         squares = squares.index_add(0, entry * stage.most_options + stage.option[row, 0], residual.square())
         errors = squares.view(-1, stage.most_options, tries).amin(1).sqrt()
         return missed.index_add_(0, owner, weight * (regret(errors, 0.03) if giving else severity(errors, 0.05)))

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from roomwright.layout.program import Program
-from roomwright.layout.verdict import Clash, Verdict
+from roomwright.layout.problem import Problem
+from roomwright.layout.validation import Clash, Validation
 from roomwright.solvers.arrange import starting_boxes
-from roomwright.solvers.effort import Effort
+from roomwright.solvers.budget import Budget
 from roomwright.solvers.freedom import Freedom
 from roomwright.solvers.levels import levels_of
 from roomwright.solvers.pieces import pieces_of
@@ -23,12 +23,12 @@ LAYOUTS = 3
 
 @dataclass
 class Imagined:
-    verdict: Verdict
+    validation: Validation
     levels: list[tuple[Stage, Freedom]]
 
     def forced(self, clash: Clash) -> bool:
         """Whether the relations leave these two no way to part."""
-        things = self.verdict.program.colliders.carrier[[clash.first, clash.second]]
+        things = self.validation.problem.colliders.carrier[[clash.first, clash.second]]
         for stage, freedom in self.levels:
             one, two = stage.region_of[things]
             bodies = tensor(stage.body_of[things])
@@ -38,26 +38,26 @@ class Imagined:
 
     def open_ends(self) -> dict[str, list[str]]:
         """The things that can still stand anywhere, slide along a line, or face any way."""
-        program, found = self.verdict.program, dict[str, list[str]]()
+        problem, found = self.validation.problem, dict[str, list[str]]()
         for stage, freedom in self.levels:
             dimensions, leads = freedom.dimensions().tolist(), (stage.parents == torch.arange(stage.count)).tolist()
             for body in np.flatnonzero(stage.movable):
-                if fact := program.facts.get(name := program.names[stage.leaders[body]]):
+                if entity := problem.entities.get(name := problem.names[stage.leaders[body]]):
                     carried = not leads[body] and freedom.locked(tensor([body]), stage.parents[body, None])
                     if dimensions[body] and not carried:
                         found.setdefault(("slides", "anywhere")[dimensions[body] - 1], []).append(name)
-                    if stage.unturned[body] and not program.facts[fact.anchor or name].round:
+                    if stage.unturned[body] and not problem.entities[entity.anchor or name].round:
                         found.setdefault("any_facing", []).append(name)
         return found
 
 
 @torch.inference_mode()
-def imagine(program: Program, effort: Effort, with_room: bool = True) -> Imagined:
+def imagine(problem: Problem, budget: Budget, with_room: bool = True) -> Imagined:
     """Without the room, only the insides of units mean anything."""
-    (boxes, placed), pieces, levels = starting_boxes(program), pieces_of(program), []
-    for level in levels_of(program)[: None if with_room else -1]:
-        stage = Stage(program, level, pieces, boxes, placed)
-        poses = Search(stage, effort, LAYOUTS).literal()
+    (boxes, placed), pieces, levels = starting_boxes(problem), pieces_of(problem), []
+    for level in levels_of(problem)[: None if with_room else -1]:
+        stage = Stage(problem, level, pieces, boxes, placed)
+        poses = Search(stage, budget, LAYOUTS).literal()
         boxes = stage.boxes_at(poses)
         levels.append((stage, Freedom(stage, poses)))
-    return Imagined(Verdict(program, boxes), levels)
+    return Imagined(Validation(problem, boxes), levels)

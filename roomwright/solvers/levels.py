@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from roomwright.layout.program import Program
-from roomwright.relations.demands import ROOM
+from roomwright.constraints.entities import ROOM
+from roomwright.layout.problem import Problem
 
 FIXED = ROOM
 
@@ -26,67 +26,67 @@ class Level:
     anchors: list[str] = field(default_factory=list)
 
 
-def _parts(program: Program, name: str) -> Iterator[str]:
+def _parts(problem: Problem, name: str) -> Iterator[str]:
     """A thing and everything sealed inside it, markers aside."""
     yield name
-    for member in program.family.units[name].members if name in program.family.units else []:
-        yield from _parts(program, member)
+    for member in problem.hierarchy.units[name].members if name in problem.hierarchy.units else []:
+        yield from _parts(problem, member)
 
 
-def _sealed(program: Program, level: Level, name: str, region: int, still: bool) -> None:
-    level.places |= dict.fromkeys(_parts(program, name), Place(FIXED if still else name, region))
+def _sealed(problem: Problem, level: Level, name: str, region: int, still: bool) -> None:
+    level.places |= dict.fromkeys(_parts(problem, name), Place(FIXED if still else name, region))
 
 
-def _add_frames(program: Program, level: Level, regions: dict[str | None, int], settled: set[str]) -> Level:
+def _add_frames(problem: Problem, level: Level, regions: dict[str | None, int], settled: set[str]) -> Level:
     """Add the markers, spans and shared numbers that belong to this level's things."""
     places = level.places
-    for marker, unit in program.markers.items():
+    for marker, unit in problem.markers.items():
         if unit in regions or unit in places:
             places[marker] = Place(marker, regions[unit]) if unit in regions else places[str(unit)]
-    for span, start, end in ([program.names[n] for n in ends] for ends in program.spans):
+    for span, start, end in ([problem.names[n] for n in ends] for ends in problem.spans):
         if start in places and end in places and places[start].region == places[end].region:
             places[span] = places[start] if places[start] == places[end] else Place(span, places[start].region)
-    for row, number in zip(program.rows, program.number, strict=True):
-        if number and row.source in places and row.target in places and (name := program.names[number]) not in places:
+    for row, number in zip(problem.rows, problem.number, strict=True):
+        if number and row.source in places and row.target in places and (name := problem.names[number]) not in places:
             places[name] = Place(FIXED if name in settled else name, 0)
-    settled |= places.keys() & program.numbers
+    settled |= places.keys() & problem.numbers
     return level
 
 
-def _pinned(program: Program) -> set[str]:
+def _pinned(problem: Problem) -> set[str]:
     """Pinned objects, and the units that hold them."""
-    pins = [item.id for item in program.scene.objects if item.pinned and item.pose]
-    return {name for pin in pins for name in (pin, *program.family.ancestors(pin))}
+    pins = [item.id for item in problem.scene.objects if item.pinned and item.pose]
+    return {name for pin in pins for name in (pin, *problem.hierarchy.ancestors(pin))}
 
 
-def levels_of(program: Program) -> list[Level]:
+def levels_of(problem: Problem) -> list[Level]:
     """The innermost units first, and the room last."""
-    family, pinned, settled = program.family, _pinned(program), set[str]()
-    heights = {unit: family.height(unit) for unit in family.units}
+    hierarchy, pinned, settled = problem.hierarchy, _pinned(problem), set[str]()
+    heights = {unit: hierarchy.height(unit) for unit in hierarchy.units}
     levels = []
     for height in sorted(set(heights.values())):
-        level, units = Level(), [unit for unit in family.units.values() if heights[unit.id] == height]
+        level, units = Level(), [unit for unit in hierarchy.units.values() if heights[unit.id] == height]
         for region, unit in enumerate(units):
             still = [member for member in unit.members if member in pinned] or [unit.anchor]
             level.anchors.append(still[0])
             for member in unit.members:
-                _sealed(program, level, member, region, member in still)
-        levels.append(_add_frames(program, level, {unit.id: n for n, unit in enumerate(units)}, settled))
-    room = _fixtures(program)
-    for name in (*program.objects, *family.units):
-        if name not in family.parent:
-            _sealed(program, room, name, 0, name in pinned)
-    return [*levels, _add_frames(program, room, {None: 0}, settled)]
+                _sealed(problem, level, member, region, member in still)
+        levels.append(_add_frames(problem, level, {unit.id: n for n, unit in enumerate(units)}, settled))
+    room = _fixtures(problem)
+    for name in (*problem.objects, *hierarchy.units):
+        if name not in hierarchy.parent:
+            _sealed(problem, room, name, 0, name in pinned)
+    return [*levels, _add_frames(problem, room, {None: 0}, settled)]
 
 
-def _fixtures(program: Program) -> Level:
-    fixed = [name for name, fact in program.facts.items() if fact.role not in ("object", "unit")]
+def _fixtures(problem: Problem) -> Level:
+    fixed = [name for name, entity in problem.entities.items() if entity.role not in ("object", "unit")]
     return Level(dict.fromkeys([ROOM, *fixed], Place(FIXED, 0)))
 
 
-def loosened(program: Program) -> Level:
+def loosened(problem: Problem) -> Level:
     """The room with its units unsealed: every object moves alone, and a unit's box goes with its anchor."""
-    level, pinned = _fixtures(program), _pinned(program)
-    level.places |= {name: Place(FIXED if name in pinned else name, 0) for name in program.objects}
-    level.places |= {unit: level.places[str(program.facts[unit].anchor)] for unit in program.family.units}
-    return _add_frames(program, level, dict.fromkeys([None, *program.family.units], 0), set())
+    level, pinned = _fixtures(problem), _pinned(problem)
+    level.places |= {name: Place(FIXED if name in pinned else name, 0) for name in problem.objects}
+    level.places |= {unit: level.places[str(problem.entities[unit].anchor)] for unit in problem.hierarchy.units}
+    return _add_frames(problem, level, dict.fromkeys([None, *problem.hierarchy.units], 0), set())

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from roomwright.relations.measures import Measure
-from roomwright.solvers.effort import Effort
+from roomwright.constraints.measures import Measure
+from roomwright.solvers.budget import Budget
 from roomwright.solvers.forest import waves_of
 from roomwright.solvers.hops import Hops, Jobs
 from roomwright.solvers.stage import Poses, Stage, tensor
@@ -24,8 +24,8 @@ AT_FAULT = 1e-4
 class Mover:
     """With `compact`, a member that its relations leave free starts near its anchor."""
 
-    def __init__(self, stage: Stage, effort: Effort, size: int, compact: bool = True) -> None:
-        self.stage, self.effort, self.size = stage, effort, size
+    def __init__(self, stage: Stage, budget: Budget, size: int, compact: bool = True) -> None:
+        self.stage, self.budget, self.size = stage, budget, size
         self.movable = tensor(stage.movable)[:, None]
         self.was_placed = tensor(stage.placed & stage.movable)[:, None]
         self.gathers = self.movable & ~self.was_placed & (compact and bool(stage.level.anchors))
@@ -33,7 +33,7 @@ class Mover:
         self.most_jobs = max(MOST_ENTRIES // (size * (len(stage.rows) + len(stage.collider) + 1)), 1)
 
     def random(self, *shape: int) -> Tensor:
-        return tensor(self.effort.rng.random(shape))
+        return tensor(self.budget.rng.random(shape))
 
     def straying(self, body: Tensor | slice, centre: Tensor, heading: Tensor) -> Tensor:
         stage = self.stage
@@ -52,12 +52,12 @@ class Mover:
         poses = stage.home.layouts(torch.zeros(self.size, dtype=torch.long))
         for wave in waves_of(np.flatnonzero(~stage.placed).tolist(), stage.links):
             for begin in range(0, len(wave), self.most_jobs):
-                self.effort.report()
+                self.budget.report()
                 bodies = tensor(wave[begin : begin + self.most_jobs])
                 first, layout = bodies.repeat(self.size), torch.arange(self.size).repeat_interleave(len(bodies))
                 jobs = Jobs(layout, first, first + 1, torch.full(first.shape, 0.3, dtype=torch.float64))
                 tries = 2 * TRIES if self.warm else FIRST_TRIES
-                hops = Hops(Strain(stage, self._parked(poses, seen)), jobs, tries, self.effort.rng, seen)
+                hops = Hops(Strain(stage, self._parked(poses, seen)), jobs, tries, self.budget.rng, seen)
                 poses = hops.applied(self._priced(hops, 0.0)[1].argmin(1))
                 seen = seen.index_fill(0, bodies, True)
         return poses
@@ -84,15 +84,15 @@ class Mover:
     @cached_property
     def _kin(self) -> Tensor:
         """[bodies, bodies]: leaders that could change places: they may stand at the same wall, or both at none."""
-        stage, program = self.stage, self.stage.program
+        stage, problem = self.stage, self.stage.problem
         rows = stage.rows[
-            (stage.body_of[program.target[stage.rows]] == 0) & (program.measure[stage.rows] < Measure.TURN)
+            (stage.body_of[problem.target[stage.rows]] == 0) & (problem.measure[stage.rows] < Measure.TURN)
         ]
-        things, column = np.unique(program.target[rows], return_inverse=True)
+        things, column = np.unique(problem.target[rows], return_inverse=True)
         ties = np.zeros((stage.count, len(things) + 1), np.float32)
-        ties[stage.body_of[program.source[rows]], column] = program.target[rows] > 0
+        ties[stage.body_of[problem.source[rows]], column] = problem.target[rows] > 0
         ties[:, -1] = 1
-        ties[stage.body_of[program.source[rows]], -1] = 0
+        ties[stage.body_of[problem.source[rows]], -1] = 0
         leads = self.movable[:, 0] & (stage.roots == torch.arange(stage.count))
         kin = tensor(ties @ ties.T > 0) & leads & leads[:, None] & (stage.region == stage.region[:, None])
         return kin.fill_diagonal_(False)
@@ -127,7 +127,7 @@ class Mover:
         # What still overlaps after a squeeze is jammed, however slightly, and must leave whatever that breaks.
         jammed = strain.jammed()[culprit, jobs.layout, None] & firm
         jobs = jobs._replace(price=torch.where(jammed[:, 0], 30, jobs.price))
-        hops = Hops(strain, jobs, TRIES, self.effort.rng, torch.ones(self.stage.count, dtype=torch.bool))
+        hops = Hops(strain, jobs, TRIES, self.budget.rng, torch.ones(self.stage.count, dtype=torch.bool))
         missed, cost = self._priced(hops, 0.25 if firm else 0.0)
         moves = (hops.centre - hops.start.centre).abs() + (hops.turn - 1).abs() > A_REAL_MOVE
         # A pose that looks no better often is, once its new neighbours have made room.

@@ -49,10 +49,10 @@ class Springs(NamedTuple):
 def row_stiffness(strain: Strain, weight: Tensor, grip: float) -> Tensor:
     """[rows, layouts]. The other rows of a demand that gave are slackened too, but less."""
     stage, residual = strain.stage, strain.residual
-    error = strain.squared.index_select(0, stage.demand) * 0.1 + residual.square() + grip**2
+    error = strain.squared.index_select(0, stage.constraint) * 0.1 + residual.square() + grip**2
     taut = strain.acting & (stage.exact | (residual != 0))
     return torch.div(
-        weight.index_select(0, stage.demand) * torch.where(stage.spin > 0, ANGLE_STIFFNESS, 1) * taut, error
+        weight.index_select(0, stage.constraint) * torch.where(stage.spin > 0, ANGLE_STIFFNESS, 1) * taut, error
     )
 
 
@@ -69,7 +69,7 @@ def _springs(
 def row_springs(strain: Strain, stiffness: Tensor) -> Springs:
     stage, flat = strain.stage, stiffness.ravel().nonzero()[:, 0]
     row, layout = flat // strain.size, flat % strain.size
-    number = stage.number.body if stage.number else torch.zeros_like(stage.demand)
+    number = stage.number.body if stage.number else torch.zeros_like(stage.constraint)
     bodies = torch.stack([stage.source.body, stage.target.body, number]).index_select(1, row)
     scale = stage.terms.scale.take(row)
     push = strain.slope.take(flat) * scale
@@ -115,9 +115,9 @@ def contact_springs(strain: Strain, rows: Tensor, weight: Tensor, firmness: Firm
     depth, normal = depths.gather(0, way)[0], normals.gather(0, way)[0]
     stiffness = torch.full_like(depth, firmness.contact)
     if len(weight) and stage.has_space.any():
-        place = contacts.demand, contacts.layout
+        place = contacts.constraint, contacts.layout
         brittle = weight.expand(-1, strain.size)[place] / (strain.squared[place] + firmness.grip**2)
-        stiffness = torch.where(contacts.demand < 0, stiffness, brittle.clamp(max=0.7 * firmness.contact))
+        stiffness = torch.where(contacts.constraint < 0, stiffness, brittle.clamp(max=0.7 * firmness.contact))
     zeros = torch.zeros_like(depth)
     torques = zeros.expand(2, -1)
     if stage.aims is not None:

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from roomwright.geometry.boxes import Boxes, extent, span
-from roomwright.layout.program import Program
-from roomwright.layout.verdict import Verdict
+from roomwright.layout.problem import Problem
+from roomwright.layout.validation import Validation
 from roomwright.schemas.scene import Scene
 from roomwright.solvers.arrange import starting_boxes
-from roomwright.solvers.effort import Effort
+from roomwright.solvers.budget import Budget
 from roomwright.solvers.paper_loss import PaperLoss
 
 ITERATIONS = 600
@@ -31,30 +31,30 @@ PHASES = (Phase((0.5, 0.3, 0.0), 0.0), Phase((0.2, 0.1, 0.01), 5.0))
 class PaperSolver:
     """With `reparameterise`, a member's pose is in its anchor's frame, and the anchor's is the unit's."""
 
-    def __init__(self, program: Program, rng: np.random.Generator, reparameterise: bool = True) -> None:
-        self.program, self.loss = program, PaperLoss(program)
-        index, family, (boxes, _) = program.index, program.family, starting_boxes(program)
+    def __init__(self, problem: Problem, rng: np.random.Generator, reparameterise: bool = True) -> None:
+        self.problem, self.loss = problem, PaperLoss(problem)
+        index, hierarchy, (boxes, _) = problem.index, problem.hierarchy, starting_boxes(problem)
         self.given = Boxes(*map(torch.as_tensor, boxes))
         free = np.zeros(len(index), bool)
-        free[[index[item.id] for item in program.scene.objects if not item.pinned]] = True
-        free[[index[marker] for marker in program.markers]] = True
+        free[[index[item.id] for item in problem.scene.objects if not item.pinned]] = True
+        free[[index[marker] for marker in problem.markers]] = True
         self.free = torch.as_tensor(free)
-        self.is_number = torch.as_tensor(np.isin(np.arange(len(index)), [index[name] for name in program.numbers]))
-        self.members, self.units = torch.as_tensor(program.member.copy()), torch.as_tensor(program.units)
+        self.is_number = torch.as_tensor(np.isin(np.arange(len(index)), [index[name] for name in problem.numbers]))
+        self.members, self.units = torch.as_tensor(problem.member.copy()), torch.as_tensor(problem.units)
         self.anchors, self.unit_number = (
-            torch.as_tensor(program.anchors),
-            torch.as_tensor(np.searchsorted(program.units, program.unit_of)),
+            torch.as_tensor(problem.anchors),
+            torch.as_tensor(np.searchsorted(problem.units, problem.unit_of)),
         )
-        whole = [unit for unit in family.units if unit not in family.parent and reparameterise]
-        whole = [unit for unit in whole if free[[index[name] for name in family.objects_in(unit)]].all()]
+        whole = [unit for unit in hierarchy.units if unit not in hierarchy.parent and reparameterise]
+        whole = [unit for unit in whole if free[[index[name] for name in hierarchy.objects_in(unit)]].all()]
         carried = [
-            (index[n], index[unit], index[family.objects_in(unit)[0]])
+            (index[n], index[unit], index[hierarchy.objects_in(unit)[0]])
             for unit in whole
-            for n in family.objects_in(unit)
+            for n in hierarchy.objects_in(unit)
         ]
         self.carried, self.handle, self.leader = torch.as_tensor(np.array(carried, int).reshape(-1, 3).T.copy())
 
-        left, bottom, right, top = program.floor.bounds
+        left, bottom, right, top = problem.floor.bounds
         position = torch.as_tensor(rng.uniform((left, bottom), (right, top), (len(index), 2)))
         yaw = torch.as_tensor(rng.uniform(-math.pi, math.pi, len(index)))
         follows = self.carried != self.leader
@@ -93,8 +93,8 @@ class PaperSolver:
             boxes = self._with_unit_boxes(
                 boxes._replace(centre=boxes.centre.index_copy(0, self.carried, placed), heading=headings)
             )
-        if len(self.program.spans):
-            strips, starts, ends = torch.as_tensor(self.program.spans.T.copy())
+        if len(self.problem.spans):
+            strips, starts, ends = torch.as_tensor(self.problem.spans.T.copy())
             middle, along, _ = span(boxes.centre[starts], boxes.centre[ends])
             boxes = boxes._replace(
                 centre=boxes.centre.index_copy(0, strips, middle), heading=boxes.heading.index_copy(0, strips, along)
@@ -119,14 +119,16 @@ class PaperSolver:
                     unknown -= rate * annealing * velocity
             yield loss.item()
 
-    def verdict(self) -> Verdict:
-        return Verdict(self.program, self.program.completed(Boxes(*(f.detach().cpu().numpy() for f in self.boxes()))))
+    def validation(self) -> Validation:
+        return Validation(
+            self.problem, self.problem.completed(Boxes(*(f.detach().cpu().numpy() for f in self.boxes())))
+        )
 
 
-def solve_as_published(scene: Scene, effort: Effort) -> Verdict:
+def solve_as_published(scene: Scene, budget: Budget) -> Validation:
     everything = scene.but(objects=[item.model_copy(update={"left_out": False}) for item in scene.objects])
-    solver = PaperSolver(Program(everything), effort.rng)
+    solver = PaperSolver(Problem(everything), budget.rng)
     for _ in (loss for phase in PHASES for loss in solver.descend(phase)):
-        if effort.expired:
+        if budget.expired:
             break
-    return solver.verdict()
+    return solver.validation()

@@ -7,18 +7,15 @@ import shapely
 import torch
 from torch import Tensor
 
+from roomwright.constraints.constraint import Constraint
+from roomwright.constraints.measures import TOLERANCE, Batch, Measure, Terms
 from roomwright.geometry.boxes import Boxes, corners, extent
 from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.colliders import Layer
-from roomwright.layout.program import Program, Want
-from roomwright.relations.measures import TOLERANCE, Batch, Measure, Terms
+from roomwright.layout.problem import Problem
 from roomwright.solvers.pieces import pieces_of
 
 COLLISION, BOUNDARY, PRIOR = 2.0, 1.0, 0.1
-SIDE_KINDS = ("left_of", "right_of", "beside", "in_front_of", "behind")
-WEIGHTS = {"gap": 0.1, "distance": 0.1, "against_wall": 3.0, "facing": 3.0, "around": 2.5, "angle": 1.5}
-WEIGHTS |= dict.fromkeys(SIDE_KINDS, 0.75)
-WALL_TURN = 10.0
 
 
 def overlap_area(one: Boxes, two: Boxes) -> Tensor:
@@ -43,51 +40,57 @@ def gated_diou(one: Boxes, two: Boxes) -> Tensor:
     return shared / (areas.sum(0) - shared) - apart / diagonal * (shared / areas.amin(0)).detach()
 
 
-def _weight(want: Want, is_angle: bool) -> float:
-    if want.origin not in ("relation", "tie") or want.relation is None:
-        return PRIOR * (want.origin == "share")
-    turn = WALL_TURN if is_angle and want.relation.kind in ("against_wall", "corner") else 1
-    return WEIGHTS.get(want.relation.kind, 1.0) * turn
+def _weight(constraint: Constraint, is_angle: bool) -> float:
+    if constraint.origin not in ("relation", "tie") or constraint.relation is None:
+        return PRIOR * (constraint.origin == "share")
+    weights = constraint.relation.paper_weights
+    return weights.turn if is_angle else weights.position
 
 
 class PaperLoss:
     """Of the boxes of all things. The paper has no clear spaces, so neither has this."""
 
-    def __init__(self, program: Program) -> None:
-        self.program, wants = program, [program.wants[demand] for demand in program.demand]
-        terms = Terms(*(torch.as_tensor(np.ascontiguousarray(field)) for field in program.terms))
-        self.batch = Batch(torch, np.bincount(program.measure, minlength=len(Measure)).tolist(), terms)
+    def __init__(self, problem: Problem) -> None:
+        self.problem, constraints = (
+            problem,
+            [problem.constraints[constraint_id] for constraint_id in problem.constraint],
+        )
+        terms = Terms(*(torch.as_tensor(np.ascontiguousarray(field)) for field in problem.terms))
+        self.batch = Batch(torch, np.bincount(problem.measure, minlength=len(Measure)).tolist(), terms)
         self.ends = [
-            torch.as_tensor(np.ascontiguousarray(end)) for end in (program.source, program.target, program.number)
+            torch.as_tensor(np.ascontiguousarray(end)) for end in (problem.source, problem.target, problem.number)
         ]
-        is_angle = program.measure >= Measure.TURN
+        is_angle = problem.measure >= Measure.TURN
         self.is_angle = torch.as_tensor(is_angle)
         self.is_side = torch.tensor(
-            [w.origin != "share" and getattr(w.relation, "kind", "") in SIDE_KINDS for w in wants], dtype=torch.bool
+            [w.origin != "share" and bool(w.relation and w.relation.paper_weights.absolute) for w in constraints],
+            dtype=torch.bool,
         )
-        self.weight = torch.tensor([_weight(*pair) for pair in zip(wants, is_angle, strict=True)], dtype=torch.float64)
-        options = np.array([want.options for want in program.wants], int)
+        self.weight = torch.tensor(
+            [_weight(*pair) for pair in zip(constraints, is_angle, strict=True)], dtype=torch.float64
+        )
+        options = np.array([len(constraint.options) for constraint in problem.constraints], int)
         self.slots = torch.as_tensor(np.where(np.arange(options.max(initial=1)) < options[:, None], 0, np.inf))
-        self.slot = torch.as_tensor(program.demand * self.slots.shape[1] + program.option)
+        self.slot = torch.as_tensor(problem.constraint * self.slots.shape[1] + problem.option)
         self._choose_pairs()
 
     def _choose_pairs(self) -> None:
         """Members meet members of their unit. In the room, a unit is its box."""
-        program, colliders, pieces = self.program, self.program.colliders, pieces_of(self.program)
+        problem, colliders, pieces = self.problem, self.problem.colliders, pieces_of(self.problem)
         fixed = np.flatnonzero(colliders.layer[pieces.collider] & (Layer.OBSTACLE | Layer.DOOR))
         self.fixtures = Boxes(*map(torch.as_tensor, pieces.box.take(fixed)))
-        names = [*(name for name in program.objects if not program.facts[name].flat), *program.family.units]
-        things = np.array([*(program.index[n] for n in names), *(len(program.names) + np.arange(len(fixed)))], int)
+        names = [*(name for name in problem.objects if not problem.entities[name].flat), *problem.hierarchy.units]
+        things = np.array([*(problem.index[n] for n in names), *(len(problem.names) + np.arange(len(fixed)))], int)
         parents = np.array(
-            [*(program.index.get(program.family.parent.get(n, ""), 0) for n in names), *[0] * len(fixed)]
+            [*(problem.index.get(problem.hierarchy.parent.get(n, ""), 0) for n in names), *[0] * len(fixed)]
         )
         solid = {record.owner: n for n, record in enumerate(colliders.records) if record.layer & Layer.SOLID}
         collider = np.array([*(solid.get(name, -1) for name in names), *pieces.collider[fixed]], int)
         one, two = np.nonzero(np.triu(parents[:, None] == parents, 1)[: len(names)])
         meet = (collider[one] < 0) | (collider[two] < 0) | colliders.may_not_meet(collider[one], collider[two])
         self.pairs = torch.as_tensor(np.stack([things[one[meet]], things[two[meet]]]))
-        loose = [n for n in (*program.objects, *program.family.units) if n not in program.family.parent]
-        self.loose = torch.tensor([program.index[name] for name in loose])
+        loose = [n for n in (*problem.objects, *problem.hierarchy.units) if n not in problem.hierarchy.parent]
+        self.loose = torch.tensor([problem.index[name] for name in loose])
 
     def relations(self, boxes: Boxes) -> Tensor:
         source, target, number = self.ends
@@ -108,8 +111,8 @@ class PaperLoss:
         loose = boxes.take(self.loose)
         points = corners(torch, loose._replace(core=loose.half)).ravel()
         flat = points.detach().cpu().numpy()
-        outside = np.flatnonzero(~shapely.intersects_xy(self.program.floor, flat.real, flat.imag))
-        links = shapely.shortest_line(shapely.points(xy(flat[outside])), self.program.floor)
+        outside = np.flatnonzero(~shapely.intersects_xy(self.problem.floor, flat.real, flat.imag))
+        links = shapely.shortest_line(shapely.points(xy(flat[outside])), self.problem.floor)
         beyond = points[outside] - torch.as_tensor(points_of(shapely.get_coordinates(links))[1::2])
         collisions = gated_diou(everything.take(one), everything.take(two)).sum()
         return COLLISION * collisions + BOUNDARY * torch.view_as_real(beyond).square().sum()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from roomwright.layout.verdict import Verdict
+from roomwright.layout.validation import Validation
 from roomwright.solvers.mover import Mover
 from roomwright.solvers.stage import Poses
 from roomwright.solvers.strain import Strain
@@ -19,14 +19,14 @@ class Marks(NamedTuple):
     """[regions, layouts] each. `detours` is the cost of blocked routes, and counts as zero until `walked`."""
 
     faults: Tensor
-    distaste: Tensor
+    prior_cost: Tensor
     straying: Tensor
     detours: Tensor
     walked: Tensor
 
     @property
     def total(self) -> Tensor:
-        return self.faults + self.distaste + self.straying + self.detours
+        return self.faults + self.prior_cost + self.straying + self.detours
 
 
 class Population:
@@ -39,13 +39,13 @@ class Population:
         self._walk(strain.size if firm else MOST_WALKS)
 
     def _marked(self, strain: Strain) -> Marks:
-        faults, distaste = strain.cost(self.firm)
+        faults, prior_cost = strain.cost(self.firm)
         zeros = torch.zeros_like(faults)
         straying = zeros.index_add(0, self.stage.region, self.mover.straying(slice(None), *strain.poses))
-        return Marks(faults, distaste, straying, zeros, torch.full(faults.shape, not self.walks))
+        return Marks(faults, prior_cost, straying, zeros, torch.full(faults.shape, not self.walks))
 
     def _detour(self, poses: Poses, layout: int) -> float:
-        detour = Verdict(self.stage.program, self.stage.boxes_at(poses, layout)).detours
+        detour = Validation(self.stage.problem, self.stage.boxes_at(poses, layout)).detours
         self._usual_detour = (self._usual_detour + detour) / 2
         return detour
 
@@ -70,7 +70,7 @@ class Population:
         """Each region's cost in the worst of the layouts wanted, and whether only taste is left in them."""
         marks = self.marks
         hard = marks.faults + marks.detours + self._doubt
-        cost = (hard + marks.distaste).kthvalue(wanted, 1).values
+        cost = (hard + marks.prior_cost).kthvalue(wanted, 1).values
         return cost, float(hard.kthvalue(wanted, 1).values.max()) < FAULTLESS
 
     def consider(self, tried: Strain, breed: bool, heat: float) -> None:

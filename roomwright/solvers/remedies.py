@@ -8,13 +8,13 @@ import torch
 
 from roomwright.errors import Refusal, listed
 from roomwright.layout.capacity import is_impossible
-from roomwright.layout.facts import carried
+from roomwright.layout.entities import carried
 from roomwright.layout.integrity import checked_scene, present, without
-from roomwright.layout.program import Program
-from roomwright.layout.verdict import Verdict
+from roomwright.layout.problem import Problem
+from roomwright.layout.validation import Validation
 from roomwright.schemas.scene import Scene, Status
 from roomwright.solvers.arrange import arrange
-from roomwright.solvers.effort import Effort
+from roomwright.solvers.budget import Budget
 from roomwright.solvers.solve import unplaced
 from roomwright.solvers.subsets import largest_holding, smallest_failing
 
@@ -36,14 +36,14 @@ class Change(NamedTuple):
 
 class Fix(NamedTuple):
     change: Change
-    verdict: Verdict
+    validation: Validation
 
 
 class Diagnosis(NamedTuple):
     """`conflict` is objects and relation ids. It is empty if the effort ran out before it was narrowed down."""
 
     conflict: list[str]
-    attempt: Verdict | None
+    attempt: Validation | None
     fixes: list[Fix]
 
 
@@ -52,17 +52,17 @@ class _Spent(Exception):
 
 
 class _Doctor:
-    def __init__(self, scene: Scene, goal: Status, effort: Effort) -> None:
-        self.scene, self.goal, self.effort = unplaced(present(scene)), goal, effort
+    def __init__(self, scene: Scene, goal: Status, budget: Budget) -> None:
+        self.scene, self.goal, self.budget = unplaced(present(scene)), goal, budget
         self.items = {item.id: item for item in self.scene.objects}
-        self.trials, self._known = 0, dict[str, Verdict | None]()
+        self.trials, self._known = 0, dict[str, Validation | None]()
         by_size = sorted(self.items, key=lambda name: -math.prod(self.items[name].size[:2]))
         self.loads = {source for relation in self.scene.relations if relation.carries for source in relation.sources}
         stated = [r for r in self.scene.relations if (goal == "solved" or r.priority == "must") and not r.carries]
         self.wishes = [name for name in by_size if name not in self.loads]
-        if len(self.wishes) > FEW_OBJECTS and goal != "solved" and not Verdict(Program(scene)).clashes:
+        if len(self.wishes) > FEW_OBJECTS and goal != "solved" and not Validation(Problem(scene)).clashes:
             self.wishes = []  # they all fit, and taking a crowd apart one by one says less than naming the relations
-        self.wishes += [str(relation.id) for relation in stated if relation.kind != "mounted"]
+        self.wishes += [str(relation.id) for relation in stated if not relation.mount]
 
     def less(self, scene: Scene, names: list[str]) -> Scene:
         """Without these wishes, and whatever rests on or sits at them."""
@@ -71,23 +71,23 @@ class _Doctor:
             gone += [load for load in loads.get(name, []) if load not in gone]
         return without(scene, gone)
 
-    def attempt(self, scene: Scene) -> Verdict | None:
+    def attempt(self, scene: Scene) -> Validation | None:
         """None if it is proved impossible. Where only validity is asked, what may give is left out."""
         if self.goal != "solved":
             kept = [r for r in scene.relations if r.priority == "must" or r.carries]
             scene = scene.but(relations=kept, units=[], room=scene.room.model_copy(update={"clearances": "off"}))
             scene = without(scene, [unit.id for unit in self.scene.units])
         if (digest := scene.digest()) not in self._known:
-            if self.trials >= MOST_TRIALS or self.effort.expired:
+            if self.trials >= MOST_TRIALS or self.budget.expired:
                 raise _Spent
-            proved = is_impossible(Program(scene))
+            proved = is_impossible(Problem(scene))
             self.trials += not proved
-            self._known[digest] = None if proved else arrange(scene, self.effort.scaled(TRIAL_EFFORT))
+            self._known[digest] = None if proved else arrange(scene, self.budget.scaled(TRIAL_EFFORT))
         return self._known[digest]
 
     def holds(self, scene: Scene) -> bool:
-        verdict = self.attempt(scene)
-        return verdict is not None and RANKS[verdict.status] <= RANKS[self.goal]
+        validation = self.attempt(scene)
+        return validation is not None and RANKS[validation.status] <= RANKS[self.goal]
 
     def only(self, scene: Scene, kept: list[str]) -> Scene:
         return self.less(scene, [wish for wish in self.wishes if wish not in kept])
@@ -165,17 +165,17 @@ class _Doctor:
 
 
 @torch.inference_mode()
-def diagnose(scene: Scene, goal: Status, effort: Effort) -> Diagnosis:
+def diagnose(scene: Scene, goal: Status, budget: Budget) -> Diagnosis:
     """For a scene that does not reach the status `goal`."""
-    doctor, found = _Doctor(scene, goal, effort), Diagnosis([], None, [])
+    doctor, found = _Doctor(scene, goal, budget), Diagnosis([], None, [])
     try:
         conflict = smallest_failing(doctor.wishes, lambda kept: doctor.holds(doctor.only(doctor.scene, kept)))
-        found = Diagnosis(conflict, arrange(doctor.only(doctor.scene, conflict), effort.scaled(TRIAL_EFFORT)), [])
+        found = Diagnosis(conflict, arrange(doctor.only(doctor.scene, conflict), budget.scaled(TRIAL_EFFORT)), [])
         for series in doctor.changes(conflict):
             if len(found.fixes) < MOST_FIXES and (change := doctor.completed(series, conflict)):
-                verdict = arrange(change.scene, effort.for_a_fix())
-                if RANKS[verdict.status] <= RANKS[goal]:
-                    found.fixes.append(Fix(change, verdict))
+                validation = arrange(change.scene, budget.for_a_fix())
+                if RANKS[validation.status] <= RANKS[goal]:
+                    found.fixes.append(Fix(change, validation))
     except _Spent:
         pass
     return found

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from roomwright.solvers.effort import Effort
+from roomwright.solvers.budget import Budget
 from roomwright.solvers.freedom import Freedom
 from roomwright.solvers.mover import Mover
 from roomwright.solvers.newton import Firmness, relax
@@ -42,14 +42,14 @@ class Search:
     """Works on `size` layouts at once, until `wanted` of them are faultless."""
 
     def __init__(
-        self, stage: Stage, effort: Effort, size: int | None = None, wanted: int = 1, compact: bool = True
+        self, stage: Stage, budget: Budget, size: int | None = None, wanted: int = 1, compact: bool = True
     ) -> None:
         load = int(stage.movable.sum()) + len(stage.collider) / 4 + len(stage.rows) / 12
         self.size = size or int(np.clip(400 / (load + 8), 2, 6 if stage.level.anchors else 16))
-        self.stage, self.effort, self.wanted, self.hopeless = stage, effort, wanted, False
-        self.mover, program = Mover(stage, effort, self.size, compact), stage.program
-        self.walks = program.has_routes and not stage.level.anchors and wanted == 1
-        self.walks &= len(program.objects) <= MOST_WALKED_OBJECTS
+        self.stage, self.budget, self.wanted, self.hopeless = stage, budget, wanted, False
+        self.mover, problem = Mover(stage, budget, self.size, compact), stage.problem
+        self.walks = problem.has_routes and not stage.level.anchors and wanted == 1
+        self.walks &= len(problem.objects) <= MOST_WALKED_OBJECTS
 
     def _judged(self, strain: Strain, firm: bool) -> Population:
         return Population(self.mover, strain, firm, self.walks)
@@ -59,11 +59,11 @@ class Search:
 
     def _improve(self, population: Population, schedule: Sequence[Firmness], rounds: int, patience: int) -> None:
         """Hop, relax, and keep what is better."""
-        (record, sound), waited, scale = population.standing(self.wanted), 0, self.effort.scale
+        (record, sound), waited, scale = population.standing(self.wanted), 0, self.budget.scale
         for number in range(max(math.ceil(rounds * scale), 2)):
             polishing = TASTE_PATIENCE if float(record.max()) < ONLY_TASTE else PREFERENCE_PATIENCE
             allowed = min(polishing if sound else math.inf, max(patience * scale, 2))
-            if float(record.max()) < FAULTLESS or waited >= allowed or self.effort.expired:
+            if float(record.max()) < FAULTLESS or waited >= allowed or self.budget.expired:
                 break
             stuck = waited >= STUCK and not (sound or population.firm)
             moved = self.mover.moved(population.strain, population.firm, population.marks.detours[:1], SWAPPING * stuck)
@@ -76,11 +76,11 @@ class Search:
     def _is_hopeless(self, strain: Strain) -> bool:
         """Whether the relations themselves rule out a perfect layout, so that there is no point in insisting long."""
         stage, contacts = self.stage, strain.contacts
-        binding = ~stage.is_taste & (stage.options == 1)
+        binding = ~stage.is_prior & (stage.options == 1)
         broken = (strain.squared > 0.05**2) & binding & ~stage.has_space & (stage.weight >= 1)
         if broken.any(0).all() and 3 * broken.sum(1).max() > strain.size + 1:
             return True
-        counts = torch.cat([binding[:, 0], torch.ones(1, dtype=torch.bool)])[contacts.demand]
+        counts = torch.cat([binding[:, 0], torch.ones(1, dtype=torch.bool)])[contacts.constraint]
         deep = counts & (contacts.layout == 0) & (contacts.depth > 2 * GRIP)
         one, two = (stage.box.body[piece[deep]] for piece in (contacts.first, contacts.second))
         return bool(deep.any() and Freedom(stage, strain.poses).locked(one, two).any())
@@ -108,7 +108,7 @@ class Search:
         if not hopeless:
             self._improve(population, SOFT, *INSISTING)
         self.hopeless = hopeless
-        if hopeless or not restarts or self._is_sound(population) or self.effort.expired:
+        if hopeless or not restarts or self._is_sound(population) or self.budget.expired:
             return population
         again = self._insisted(self.mover.start(), restarts - 1)
         return min(
@@ -132,12 +132,12 @@ class Search:
         """The best layouts found, best first."""
         if self.stage.frozen.all():
             return self.stage.home
-        restarts = RESTARTS if self.stage.program.scene.room.clearances == "off" else RESTARTS_WITH_CLEARANCES
-        restarts = int(restarts * self.effort.scale**2) * (not self.mover.warm)
+        restarts = RESTARTS if self.stage.problem.scene.room.clearances == "off" else RESTARTS_WITH_CLEARANCES
+        restarts = int(restarts * self.budget.scale**2) * (not self.mover.warm)
         population = self._insisted(start := self.mover.start(), restarts)
         if not (self._is_sound(population) and self._is_sound(finished := self._finished(population, keep))):
             if not self.hopeless:
-                self.effort.unexplained.append(self.stage.count)
+                self.budget.unexplained.append(self.stage.count)
             finished = self._finished(self._yielded(population.best(self.size), start), keep)
         if Strain(self.stage, finished.best(1), give=finished.strain.give).jammed().any():
             copies = finished.best(1).layouts(torch.zeros(self.size, dtype=torch.long))

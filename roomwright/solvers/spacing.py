@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from roomwright.catalog.categories import category_of
-from roomwright.relations.measures import UNBOUNDED, Measure
+from roomwright.constraints.measures import UNBOUNDED, Measure
 from roomwright.solvers.newton import Firmness, Springs, contact_springs, relax, stepped
 from roomwright.solvers.search import FINISH, GRIP
 from roomwright.solvers.stage import Poses, Stage, tensor
@@ -21,11 +21,11 @@ NEEDS_ELBOW_ROOM = ("toilet", "basin", "seat", "bed")
 
 def _still(stage: Stage) -> torch.Tensor:
     """Bodies that had a place, and those asked to stay near something, which spreading would take to the limit."""
-    program, rows = stage.program, stage.rows
-    low, high = program.terms.low[rows], program.terms.high[rows]
-    near = np.isin(program.measure[rows], (Measure.DISTANCE, Measure.GAP)) & (low < high) & (high < UNBOUNDED)
+    problem, rows = stage.problem, stage.rows
+    low, high = problem.terms.low[rows], problem.terms.high[rows]
+    near = np.isin(problem.measure[rows], (Measure.DISTANCE, Measure.GAP)) & (low < high) & (high < UNBOUNDED)
     still = stage.placed.copy()
-    still[stage.body_of[program.source[rows[near]]]] = True
+    still[stage.body_of[problem.source[rows[near]]]] = True
     return tensor(still)[:, None] | stage.frozen
 
 
@@ -37,11 +37,11 @@ def _nearby(stage: Stage, poses: Poses, margin: float) -> tuple[Strain, Springs]
 
 
 def spaced(stage: Stage, poses: Poses) -> Poses:
-    program, still = stage.program, _still(stage)
+    problem, still = stage.problem, _still(stage)
     if still.all():
         return poses
-    furniture = sum(item.size[0] * item.size[1] for item in program.scene.objects)
-    margin = float(np.clip(math.sqrt(max(program.floor.area - furniture, 0) / stage.movable.sum()), 0.3, 3.0))
+    furniture = sum(item.size[0] * item.size[1] for item in problem.scene.objects)
+    margin = float(np.clip(math.sqrt(max(problem.floor.area - furniture, 0) / stage.movable.sum()), 0.3, 3.0))
     related = torch.zeros(stage.count, stage.count, dtype=torch.bool)
     related[stage.source.body, stage.target.body] = (stage.source.body > 0) & (stage.target.body > 0)
     related |= related.T.clone()
@@ -55,8 +55,8 @@ def spaced(stage: Stage, poses: Poses) -> Poses:
         springs = springs._replace(stiffness=springs.stiffness * REPULSION * share * ~related[one, two])
         poses = stepped(Strain(stage, poses), stage.weight, GENTLE, springs, still)
 
-    records, categories = program.colliders.records, {i.id: category_of(i.category) for i in program.scene.objects}
-    kinds = (categories.get(records[n].owner) if records[n].demand < 0 else None for n in stage.collider)
+    records, categories = problem.colliders.records, {i.id: category_of(i.category) for i in problem.scene.objects}
+    kinds = (categories.get(records[n].owner) if records[n].constraint < 0 else None for n in stage.collider)
     hugs = torch.tensor([bool(kind and kind.backs_wall and kind.use not in NEEDS_ELBOW_ROOM) for kind in kinds])
     for _ in range(CLOSING_STEPS):
         near, springs = _nearby(stage, poses, USELESS_GAP)

@@ -10,11 +10,12 @@ import shapely
 import torch
 from torch import Tensor
 
+from roomwright.constraints.constraint import WEIGHTS
+from roomwright.constraints.measures import DEGREES, UNBOUNDED, Batch, Measure, Terms
 from roomwright.geometry.boxes import Array, Boxes, span
 from roomwright.geometry.polygons import bounds_in, points_of
 from roomwright.layout.colliders import Layer
-from roomwright.layout.program import WEIGHTS, Program
-from roomwright.relations.measures import DEGREES, UNBOUNDED, Batch, Measure, Terms
+from roomwright.layout.problem import Problem
 from roomwright.solvers.forest import forest_of
 from roomwright.solvers.levels import FIXED, Level
 from roomwright.solvers.pieces import Pieces
@@ -57,8 +58,8 @@ def column(values: Array) -> Tensor:
 class Stage:
     """`boxes` gives the shapes of sealed units and the present poses; `placed` says which of those poses count."""
 
-    def __init__(self, program: Program, level: Level, pieces: Pieces, boxes: Boxes, placed: Array) -> None:
-        self.program, self.level = program, level
+    def __init__(self, problem: Problem, level: Level, pieces: Pieces, boxes: Boxes, placed: Array) -> None:
+        self.problem, self.level = problem, level
         self._choose_bodies()
         frames = boxes.take(self.leaders)
         self._local = boxes.seen_from(frames.take(self.body_of))
@@ -68,30 +69,30 @@ class Stage:
         self._add_rows()
         self._add_pieces(pieces)
         self._add_ground()
-        spans = program.spans[self.leaders[self.body_of[program.spans[:, 0]]] == program.spans[:, 0]]
+        spans = problem.spans[self.leaders[self.body_of[problem.spans[:, 0]]] == problem.spans[:, 0]]
         self._spans = tensor(self.body_of[spans[:, 0]]), self._carried(spans[:, 1]), self._carried(spans[:, 2])
-        self._trims = column(program.span_trims[np.isin(program.spans[:, 0], spans[:, 0])])
+        self._trims = column(problem.span_trims[np.isin(problem.spans[:, 0], spans[:, 0])])
 
     def _choose_bodies(self) -> None:
-        program, places = self.program, self.level.places
+        problem, places = self.problem, self.level.places
         leaders = list(dict.fromkeys([FIXED, *(place.leader for place in places.values())]))
         number = {leader: n for n, leader in enumerate(leaders)}
-        body, self.region_of = np.full((2, len(program.names)), ABSENT)
-        things = [program.index[name] for name in places]
+        body, self.region_of = np.full((2, len(problem.names)), ABSENT)
+        things = [problem.index[name] for name in places]
         body[things] = [number[place.leader] for place in places.values()]
         self.region_of[things] = [place.region for place in places.values()]
         body[0] = 0
         self._choose_demands(body)
 
-        is_span = np.isin([program.index[leader] for leader in leaders], program.spans[:, 0])
-        links = self._links(body)[program.measure[self.rows] < Measure.TURN]
+        is_span = np.isin([problem.index[leader] for leader in leaders], problem.spans[:, 0])
+        links = self._links(body)[problem.measure[self.rows] < Measure.TURN]
         # What stands between two things goes along when the first of them hops with its followers.
-        middles = [pair for pair in body[program.spans[:, :2]].tolist() if pair[0] in links[:, 1] and is_span[pair[0]]]
+        middles = [pair for pair in body[problem.spans[:, :2]].tolist() if pair[0] in links[:, 1] and is_span[pair[0]]]
         forest = forest_of(len(leaders), [*links.tolist(), *middles])
         self.ends, self.parents, self.roots = tensor(forest.ends), tensor(forest.parents), tensor(forest.roots)
-        self.leaders = np.array([program.index[leaders[n]] for n in forest.order])
+        self.leaders = np.array([problem.index[leaders[n]] for n in forest.order])
         self.body_of = np.where(body >= 0, np.argsort(forest.order)[body], 0)
-        self.is_number = np.isin(self.leaders, [program.index[name] for name in program.numbers])
+        self.is_number = np.isin(self.leaders, [problem.index[name] for name in problem.numbers])
         self.movable = (self.leaders > 0) & ~is_span[forest.order] & ~self.is_number
         self.count, self.regions = len(leaders), max(len(self.level.anchors), 1)
         self.region = tensor(self.region_of[self.leaders].clip(0))
@@ -99,23 +100,25 @@ class Stage:
 
     def _links(self, body: Array) -> Array:
         """For each row, the body that its relation places, and the one that it is placed by."""
-        program = self.program
-        owners = np.array([program.index[want.source] for want in program.wants], int)[program.demand[self.rows]]
-        links = body[np.stack([program.source[self.rows], program.target[self.rows]], 1)]
+        problem = self.problem
+        owners = np.array([problem.index[constraint.source] for constraint in problem.constraints], int)[
+            problem.constraint[self.rows]
+        ]
+        links = body[np.stack([problem.source[self.rows], problem.target[self.rows]], 1)]
         return np.where((links[:, 1] == body[owners])[:, None], links[:, ::-1], links)
 
     def _choose_demands(self, body: Array) -> None:
         """Those that lie within one region and that some move could change."""
-        program, region, colliders = self.program, self.region_of, self.program.colliders
-        is_share = np.array([want.origin == "share" for want in program.wants], bool)
-        strays = (region[program.source] < 0) | (region[program.source] != region[program.target])
-        changes = (body[program.source] != body[program.target]) | (body[program.number] > 0)
-        spaces = np.flatnonzero(colliders.demand >= 0)
-        active = np.zeros(len(program.wants), bool)
-        active[program.demand[changes & (body[program.source] >= 0)]] = active[colliders.demand[spaces]] = True
-        active[program.demand[strays & ~is_share[program.demand]]] = False
-        active[colliders.demand[spaces[region[colliders.carrier[spaces]] < 0]]] = False
-        self.demands, self.rows = np.flatnonzero(active), np.flatnonzero(active[program.demand])
+        problem, region, colliders = self.problem, self.region_of, self.problem.colliders
+        is_share = np.array([constraint.origin == "share" for constraint in problem.constraints], bool)
+        strays = (region[problem.source] < 0) | (region[problem.source] != region[problem.target])
+        changes = (body[problem.source] != body[problem.target]) | (body[problem.number] > 0)
+        spaces = np.flatnonzero(colliders.constraint >= 0)
+        active = np.zeros(len(problem.constraints), bool)
+        active[problem.constraint[changes & (body[problem.source] >= 0)]] = active[colliders.constraint[spaces]] = True
+        active[problem.constraint[strays & ~is_share[problem.constraint]]] = False
+        active[colliders.constraint[spaces[region[colliders.carrier[spaces]] < 0]]] = False
+        self.constraints, self.rows = np.flatnonzero(active), np.flatnonzero(active[problem.constraint])
         self._demand_number = np.append(np.where(active, np.cumsum(active) - 1, ABSENT), ABSENT)
 
     def _carried(self, things: Array, inner: Boxes | None = None) -> Carried:
@@ -123,48 +126,53 @@ class Stage:
         return Carried(tensor(self.body_of[things]), Boxes(*map(column, inner.carried_by(local) if inner else local)))
 
     def _add_rows(self) -> None:
-        program, rows = self.program, self.rows
-        wants = [program.wants[demand] for demand in self.demands]
-        self.source, self.target = self._carried(program.source[rows]), self._carried(program.target[rows])
-        self.number = self._carried(program.number[rows]) if program.number[rows].any() else None
-        measure, terms = program.measure[rows], program.terms.take(rows)
+        problem, rows = self.problem, self.rows
+        constraints = [problem.constraints[constraint_id] for constraint_id in self.constraints]
+        self.source, self.target = self._carried(problem.source[rows]), self._carried(problem.target[rows])
+        self.number = self._carried(problem.number[rows]) if problem.number[rows].any() else None
+        measure, terms = problem.measure[rows], problem.terms.take(rows)
         self.measure, self.terms = tensor(measure), Terms(*map(column, terms))
         self.batch = Batch(torch, np.bincount(measure, minlength=len(Measure)).tolist(), self.terms)
         self.spin = column((measure >= Measure.TURN) * DEGREES)
         self.exact = column(terms.low == terms.high)
-        self.demand, self.option = tensor(self._demand_number[program.demand[rows]]), column(program.option[rows])
+        self.constraint, self.option = (
+            tensor(self._demand_number[problem.constraint[rows]]),
+            column(problem.option[rows]),
+        )
 
-        options = np.array([want.options for want in wants], int)
+        options = np.array([len(constraint.options) for constraint in constraints], int)
         self.options, self.most_options = column(options), int(options.max(initial=1))
-        self.slot = self.demand * self.most_options + self.option[:, 0]
+        self.slot = self.constraint * self.most_options + self.option[:, 0]
         ranks = np.arange(self.most_options)
         self.empty_slots = column(np.where(ranks < options[:, None], ranks * 1e-18, np.inf).ravel())
-        self.weight = column(program.weights[self.demands])
-        self.is_taste = column(np.array([want.origin == "taste" and want.weight < 0.1 for want in wants], bool))
+        self.weight = column(problem.weights[self.constraints])
+        self.is_prior = column(
+            np.array([constraint.origin == "prior" and constraint.weight < 0.1 for constraint in constraints], bool)
+        )
         self.is_minor = self.weight <= WEIGHTS["prefer"]
-        owners = np.array([program.index[want.source] for want in wants], int)
+        owners = np.array([problem.index[constraint.source] for constraint in constraints], int)
         self.owner, self.demand_region = tensor(self.body_of[owners]), tensor(self.region_of[owners].clip(0))
         self.has_choice = column(np.isin(np.arange(self.count), self.body_of[owners][options > 1]))
         turned = np.zeros(self.count, bool)
-        turned[self.body_of[program.source[rows]][(measure >= Measure.TURN) & (terms.low == terms.high)]] = True
+        turned[self.body_of[problem.source[rows]][(measure >= Measure.TURN) & (terms.low == terms.high)]] = True
         aims = np.isin(
             np.arange(self.count),
-            self.body_of[program.source[rows]][(measure == Measure.AIM) & (terms.low == terms.high)],
+            self.body_of[problem.source[rows]][(measure == Measure.AIM) & (terms.low == terms.high)],
         )
         self.aims = tensor(aims) if aims.any() else None
         self.unturned = column(self.movable & ~turned)
-        ends = {span: bodies for span, *bodies in self.body_of[program.spans].tolist()}
+        ends = {span: bodies for span, *bodies in self.body_of[problem.spans].tolist()}
         self.links = [(a, end) for a, b in self._links(self.body_of).tolist() for end in (b, *ends.get(b, []))]
 
     def _add_pieces(self, pieces: Pieces) -> None:
-        program, colliders = self.program, self.program.colliders
-        demand = self._demand_number[colliders.demand]
-        wanted = (self.region_of[colliders.carrier] >= 0) & ((colliders.demand < 0) | (demand >= 0))
+        problem, colliders = self.problem, self.problem.colliders
+        constraint_id = self._demand_number[colliders.constraint]
+        wanted = (self.region_of[colliders.carrier] >= 0) & ((colliders.constraint < 0) | (constraint_id >= 0))
         kept = np.flatnonzero(wanted[pieces.collider])
         self.collider = collider = pieces.collider[kept]
-        carrier, demand = colliders.carrier[collider], demand[collider]
+        carrier, constraint_id = colliders.carrier[collider], constraint_id[collider]
         box, rounded = pieces.box.take(kept), pieces.rounded.take(kept)
-        on_span = np.isin(carrier, program.spans[:, 0])
+        on_span = np.isin(carrier, problem.spans[:, 0])
         stretches = on_span & (self.leaders[self.body_of[carrier]] == carrier)
         length = (on_span & ~stretches) * self._boxes.core[carrier]
         self.box = self._carried(carrier, box._replace(core=box.core + length))
@@ -175,34 +183,34 @@ class Stage:
         self.stubbornness = torch.where(roams, ROAMING, 1.0).double()[self.box.body]
         self.is_round = tensor(rounded.radius > 0)
         self.piece_region = column(self.region_of[carrier])
-        self.piece_demand, self.piece_option = tensor(demand), tensor(colliders.option[collider])
+        self.piece_demand, self.piece_option = tensor(constraint_id), tensor(colliders.option[collider])
         self.is_wall = tensor(colliders.layer[collider] == Layer.WALL)
-        self.stays_inside = column((colliders.avoids[collider] & Layer.WALL > 0) & (demand < 0))
-        self.has_space = column(np.isin(np.arange(len(self.demands)), demand))
+        self.stays_inside = column((colliders.avoids[collider] & Layer.WALL > 0) & (constraint_id < 0))
+        self.has_space = column(np.isin(np.arange(len(self.constraints)), constraint_id))
 
         # A space that is one of several to choose from counts what its own body puts in it.
-        options = np.append(self.options[:, 0].cpu().numpy(), 1)[demand]
+        options = np.append(self.options[:, 0].cpu().numpy(), 1)[constraint_id]
         body = self.body_of[carrier]
         apart = (body[:, None] != body) | (options[:, None] > 1) | (options > 1)
         self.conflicts = tensor(colliders.conflict_matrix(collider) & apart)
-        self.piece_weight = tensor(np.append(program.weights[self.demands], UNBOUNDED)[demand] / options)
+        self.piece_weight = tensor(np.append(problem.weights[self.constraints], UNBOUNDED)[constraint_id] / options)
 
     def _add_ground(self) -> None:
         """Where each body may be tried, and the directions that it looks square in."""
-        program, region = self.program, self.region.cpu().numpy()
+        problem, region = self.problem, self.region.cpu().numpy()
         if self.level.anchors:
-            anchors = self._boxes.take(np.array([program.index[name] for name in self.level.anchors]))
+            anchors = self._boxes.take(np.array([problem.index[name] for name in self.level.anchors]))
             sizes = abs(self._boxes.take(self.leaders).half)
             radius = abs(anchors.half) + 2 * np.sqrt(np.bincount(region, sizes**2, self.regions))
             middle, half, squares = anchors.centre[region], radius[region] * (1 + 1j), anchors.heading[None, region]
             self.floor, self.axes = None, 1 + 0j
         else:
-            walls = sorted((f for f in program.facts.values() if f.role == "wall"), key=lambda wall: -wall.size.real)
+            walls = sorted((f for f in problem.entities.values() if f.role == "wall"), key=lambda wall: -wall.size.real)
             distinct = {np.round(wall.heading**4, 3): wall.heading for wall in reversed(walls)}
             headings = [wall.heading for wall in walls if wall.heading in distinct.values()][:MOST_DIRECTIONS]
-            self.floor, self.axes = program.floor, headings[0].conjugate()
+            self.floor, self.axes = problem.floor, headings[0].conjugate()
             shapely.prepare(self.floor)
-            bounds = bounds_in(points_of(program.scene.room.outline), headings[0])
+            bounds = bounds_in(points_of(problem.scene.room.outline), headings[0])
             middle, half = (np.full(self.count, value) for value in bounds)
             squares = np.array(headings)[:, None].repeat(self.count, 1)
         self.middle, self.half = tensor(middle), tensor(half)
@@ -231,4 +239,4 @@ class Stage:
         """Every thing's box in one layout of a batch."""
         centre, heading = (field[:, layout].cpu().numpy()[self.body_of] for field in poses)
         moved = self._local.carried_by(Boxes(centre, heading, None, None))
-        return self.program.completed(moved)
+        return self.problem.completed(moved)

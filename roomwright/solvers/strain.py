@@ -7,12 +7,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from roomwright.constraints.constraint import WEIGHTS
 from roomwright.geometry.boxes import Boxes
-from roomwright.layout.program import WEIGHTS
 from roomwright.solvers.contacts import TOUCHING, Overlaps, bounds_of, box_overlaps, near_pairs, picked, round_overlap
 from roomwright.solvers.stage import Poses, Stage
 
-SQUARENESS = WEIGHTS["taste"]
+SQUARENESS = WEIGHTS["prior"]
 LOST = 5.0  # metres of overlap that stand for a piece wholly outside the room
 SETTLED = 2e-3  # errors and overlaps this small are left to the finish
 
@@ -23,7 +23,7 @@ class Contacts(NamedTuple):
     first: Tensor
     second: Tensor
     layout: Tensor
-    demand: Tensor
+    constraint: Tensor
     depth: Tensor
     ways: Overlaps
 
@@ -87,27 +87,27 @@ class Strain:
             depths = torch.cat([depths, depths[0].index_copy(0, curved, inside + self.margin)[None]])
             normals = torch.cat([normals, normals[0].index_copy(0, curved, normal)[None]])
             depth = depths.amin(0)
-        demand = torch.maximum(stage.piece_demand[first], stage.piece_demand[second])
-        return Contacts(first, second, one % self.size, demand, depth, Overlaps(depths, normals))
+        constraint_id = torch.maximum(stage.piece_demand[first], stage.piece_demand[second])
+        return Contacts(first, second, one % self.size, constraint_id, depth, Overlaps(depths, normals))
 
     def _weigh_options(self, found: Contacts) -> None:
         """Each demand is judged by its nearest option, and only that option's rows and spaces act."""
         stage = self.stage
         squares = stage.empty_slots.expand(-1, self.size).index_add(0, stage.slot, self.residual.square())
         acts = found.depth > TOUCHING
-        spaces = (acts & (found.demand >= 0)).nonzero()[:, 0]
+        spaces = (acts & (found.constraint >= 0)).nonzero()[:, 0]
         if len(spaces):
-            demand, layout = found.demand[spaces], found.layout[spaces]
+            constraint_id, layout = found.constraint[spaces], found.layout[spaces]
             option = stage.piece_option[found.first[spaces]] + stage.piece_option[found.second[spaces]]
-            slot = demand * stage.most_options + option
+            slot = constraint_id * stage.most_options + option
             squares.index_put_((slot, layout), found.depth[spaces].square(), accumulate=True)
         self.squared, self.chosen = squares.view(-1, stage.most_options, self.size).min(1)
         if len(spaces):
-            acts[spaces] = self.chosen[demand, layout] == option
+            acts[spaces] = self.chosen[constraint_id, layout] == option
         kept = acts.nonzero()[:, 0]
         ways = Overlaps(*(field.index_select(1, kept) for field in found.ways))
         self.contacts = Contacts._make([*(field.index_select(0, kept) for field in found[:5]), ways])
-        self.acting = self.chosen.index_select(0, stage.demand) == stage.option
+        self.acting = self.chosen.index_select(0, stage.constraint) == stage.option
 
     @cached_property
     def crooked(self) -> Tensor:
@@ -131,7 +131,7 @@ class Strain:
 
     def overlap(self, firm: bool) -> Tensor:
         """The cost of each contact between solid things."""
-        depth = self.contacts.depth * (self.contacts.demand < 0)
+        depth = self.contacts.depth * (self.contacts.constraint < 0)
         if firm:
             return 5 * severity(depth / self.give * SETTLED, 0.004) + 20 * depth
         stubbornness = self.stage.stubbornness
@@ -141,17 +141,17 @@ class Strain:
     def cost(self, firm: bool) -> tuple[Tensor, Tensor]:
         """[regions, layouts] of faults, and of what is only against taste or preference."""
         stage, contacts, missed = self.stage, self.contacts, self.missed(firm)
-        faults, distaste = torch.zeros(2, stage.regions, self.size, dtype=torch.float64)
-        distaste.index_add_(0, stage.demand_region, missed * stage.is_minor)
-        distaste.index_add_(0, stage.region, SQUARENESS * severity(self.crooked.abs(), 0.02))
+        faults, prior_cost = torch.zeros(2, stage.regions, self.size, dtype=torch.float64)
+        prior_cost.index_add_(0, stage.demand_region, missed * stage.is_minor)
+        prior_cost.index_add_(0, stage.region, SQUARENESS * severity(self.crooked.abs(), 0.02))
         faults.index_add_(0, stage.demand_region, missed * ~stage.is_minor)
         faults.index_add_(0, stage.piece_region[:, 0], self.lost * (20 if firm else 1))
         faults.index_put_((stage.piece_region[contacts.first, 0], contacts.layout), self.overlap(firm), True)
-        return faults, distaste
+        return faults, prior_cost
 
     def jammed(self) -> Tensor:
         """[bodies, layouts]: those that overlap something solid for want of anywhere to go."""
-        deep = ((self.contacts.depth > self.give) & (self.contacts.demand < 0)).double()
+        deep = ((self.contacts.depth > self.give) & (self.contacts.constraint < 0)).double()
         totals = self._to_bodies(self.contacts.first, deep) + self._to_bodies(self.contacts.second, deep)
         return totals.index_add_(0, self.stage.box.body, self.lost) > 0
 
@@ -160,8 +160,10 @@ class Strain:
         stage, contacts, missed = self.stage, self.contacts, self.missed(firm)
         share = self.overlap(firm)
         if len(missed):
-            share = share + (contacts.demand >= 0) * missed[contacts.demand, contacts.layout] * (contacts.depth > 0)
+            share = share + (contacts.constraint >= 0) * missed[contacts.constraint, contacts.layout] * (
+                contacts.depth > 0
+            )
         blame = self._to_bodies(contacts.first, share) + self._to_bodies(contacts.second, share)
         blame.index_add_(0, stage.owner, missed).index_add_(0, stage.box.body, self.lost)
-        blame.index_add_(0, stage.target.body, 0.2 * missed[stage.demand] * self.acting)
+        blame.index_add_(0, stage.target.body, 0.2 * missed[stage.constraint] * self.acting)
         return blame + SQUARENESS * severity(self.crooked.abs(), 0.02)

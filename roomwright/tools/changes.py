@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
+from roomwright.constraints.relations.base import MOVABLE, Priority, Relation
 from roomwright.errors import Refusal, listed, refuse_if
-from roomwright.layout.facts import Family
+from roomwright.fields import Coordinate, Degrees, Id, Length, Name, Offset, Record, Size, Text
+from roomwright.layout.entities import Hierarchy
 from roomwright.layout.moves import moved
 from roomwright.layout.names import Names
-from roomwright.relations.base import MOVABLE, Priority, Relation
-from roomwright.relations.fields import Coordinate, Degrees, Id, Length, Name, Offset, Record, Size, Text
 from roomwright.schemas.scene import Item, Scene, Shape
 from roomwright.tools.copies import counterparts
 from roomwright.tools.editing import commit, copies_of, newly_broken, removing, reply
@@ -75,18 +75,18 @@ def _revised(item: Item, changes: dict[str, object], size: list[float] | None) -
 
 
 def _with_object_changes(scene: Scene, changes: list[ObjectChange]) -> Scene:
-    names, family = Names(scene), Family(scene)
+    names, hierarchy = Names(scene), Hierarchy(scene)
     matched = [names.many(f"objects[{place}].id", [change.id], MOVABLE) for place, change in enumerate(changes)]
     refuse_if(names.faults)
     for change, things in zip(changes, matched, strict=True):
         fields = change.model_dump(exclude_none=True, exclude=PLACEMENT)
         revised = set()
         for name in things:
-            if name in family.units and fields.keys() - {"pinned", "optional"}:
+            if name in hierarchy.units and fields.keys() - {"pinned", "optional"}:
                 raise Refusal(f"{name} is a unit: it takes x, y, yaw, pinned and optional. Change its members instead.")
             if (change.x, change.y, change.yaw) != (None, None, None):
                 scene = moved(scene, name, change.x, change.y, change.yaw)
-            revised.update(family.objects_in(name))
+            revised.update(hierarchy.objects_in(name))
         scene = scene.but(objects=[_revised(i, fields, change.size) if i.id in revised else i for i in scene.objects])
     return scene
 

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from roomwright.constraints.relations.base import Relation
 from roomwright.errors import refuse_if
-from roomwright.layout.facts import Family
+from roomwright.fields import ID
+from roomwright.layout.entities import Hierarchy
 from roomwright.layout.integrity import check_limits, check_names, relation_count
 from roomwright.layout.names import Names
-from roomwright.relations.base import Relation
-from roomwright.relations.fields import ID
 from roomwright.schemas.scene import Item, Scene, Unit
 from roomwright.tools.editing import COPY
 
@@ -23,7 +23,7 @@ def _batch_of(item: Item) -> str:
 def _spares(scene: Scene, members: list[Item], copies: int) -> dict[str, Iterator[str]]:
     """For each member, unused objects of its own batch, where there are enough for every copy."""
     used = {name for relation in scene.relations for name in (*relation.sources, *relation.named.values())}
-    used |= Family(scene).parent.keys()
+    used |= Hierarchy(scene).parent.keys()
     pools, wanted = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for item in (item for item in scene.objects if item.id not in used and not item.pinned):
         pools[_batch_of(item)].append(item.id)
@@ -33,22 +33,18 @@ def _spares(scene: Scene, members: list[Item], copies: int) -> dict[str, Iterato
     return {name: pool for batch, pool in enough.items() for name in wanted[batch]}
 
 
-def _renamed(relation: Relation, names: dict[str, str], suffix: str) -> Relation:
-    changes: dict[str, object] = {field: names[thing] for field, thing in relation.named.items()}
+def _cloned(relation: Relation, names: dict[str, str], suffix: str) -> Relation:
     copy = f"{relation.id}{COPY}{suffix}"
     refuse_if([f"copies: the id {copy} would be over 64 characters. Shorten {relation.id}."] * (not ID.fullmatch(copy)))
-    changes |= {"id": copy, "sources": [names[name] for name in relation.sources]}
-    if allowed := getattr(relation, "allow", None):
-        changes["allow"] = [names.get(thing, thing) for thing in allowed]
-    return relation.model_copy(update=changes)
+    return relation.renamed(names).model_copy(update={"id": copy})
 
 
 def counterparts(scene: Scene, original: Relation, copy: Relation) -> dict[str, str | None]:
     """For each thing in the unit that has `original`, the same thing in the unit that has its `copy`, if known."""
-    family, found = Family(scene), dict[str, str | None]()
-    chains = (family.ancestors(relation.sources[0]) for relation in (original, copy))
+    hierarchy, found = Hierarchy(scene), dict[str, str | None]()
+    chains = (hierarchy.ancestors(relation.sources[0]) for relation in (original, copy))
     for one, two in reversed([pair for pair in zip(*chains, strict=False) if pair[0] != pair[1]]):
-        own, others = family.inside(one), family.inside(two)
+        own, others = hierarchy.inside(one), hierarchy.inside(two)
         found |= {one: two} | dict(zip(own, others, strict=True) if len(own) == len(others) else dict.fromkeys(own))
     pairs = [(name, copy.named[field]) for field, name in original.named.items() if field in copy.named]
     pairs += zip(original.sources, copy.sources, strict=True) if len(original.sources) == len(copy.sources) else []
@@ -57,7 +53,7 @@ def counterparts(scene: Scene, original: Relation, copy: Relation) -> dict[str, 
 
 def copied(scene: Scene, unit: str, name: str, copies: int) -> tuple[Scene, list[Relation]]:
     """The scene with more units like `unit`, and their relations. A cloned member takes its copy's number."""
-    inner = Family(scene).inside(unit)
+    inner = Hierarchy(scene).inside(unit)
     own = {unit, *inner}
     relations = [r for r in scene.relations if r.sources and own.issuperset([*r.sources, *r.named.values()])]
     members = [item for item in scene.objects if item.id in own]
@@ -76,7 +72,7 @@ def copied(scene: Scene, unit: str, name: str, copies: int) -> tuple[Scene, list
         )
         objects += [item.model_copy(update={"id": names[item.id], "pose": None, "pinned": False}) for item in cloned]
         units += [Unit(id=names[u.id], members=[names[m] for m in u.members]) for u in scene.units if u.id in own]
-        added += [_renamed(relation, names, f"{joint[1:]}{number}") for relation in relations]
+        added += [_cloned(relation, names, f"{joint[1:]}{number}") for relation in relations]
     scene = scene.but(objects=objects, units=units)
     check_names(scene)
     return scene, added

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from roomwright.errors import listed, refuse_if
-from roomwright.layout.facts import supports_in
+from roomwright.layout.entities import supports_in
 from roomwright.layout.findings import Finding, findings_of, grouped
 from roomwright.layout.integrity import checked_scene, misfits, without
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.names import Names, roles_of
-from roomwright.layout.program import Program
-from roomwright.layout.verdict import Verdict
+from roomwright.layout.problem import Problem
+from roomwright.layout.validation import Validation
 from roomwright.schemas.room import FEATURES
 from roomwright.schemas.scene import MOST_RELATIONS, Scene
 from roomwright.store.store import Revision
@@ -80,7 +80,7 @@ def count(number: int, noun: str) -> str:
 
 def _faults(scene: Scene) -> list[Finding]:
     has_layout = any(item.pose for item in scene.objects)
-    return findings_of(Verdict(Program(scene)), routes=False) if has_layout else []
+    return findings_of(Validation(Problem(scene)), routes=False) if has_layout else []
 
 
 def newly_broken(before: Scene, after: Scene) -> list[str]:

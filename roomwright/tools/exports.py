@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import get_args
 
 from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.fields import Id
 from roomwright.formats import scene_json
 from roomwright.formats.exported import Exported
 from roomwright.formats.standing import standing_of
 from roomwright.formats.table import FORMATS, Written, format_of
-from roomwright.relations.fields import Id
 from roomwright.schemas.scene import Scene
 from roomwright.store.atomic import write_atomically
 from roomwright.store.clearing import mark_reproducible
@@ -40,14 +40,14 @@ def _exported(scene: Scene, format: str, files: Path) -> Exported:
 
 
 def _contents(
-    workspace: Workspace, path: str | Path, scene: Scene, format: str, data: bytes, verdict: str
+    workspace: Workspace, path: str | Path, scene: Scene, format: str, data: bytes, validation: str
 ) -> dict[Path, bytes]:
     """Every file of an export, the main one first."""
     contents = {(target := workspace.writable(path)): data}
     if FORMATS[format].has_map:
         from roomwright.formats.simulation.occupancy import map_files
 
-        for name, content in map_files(scene, f"{target.stem}-map", verdict).items():
+        for name, content in map_files(scene, f"{target.stem}-map", validation).items():
             contents[workspace.writable(target.with_name(name))] = content
     return contents
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from roomwright.errors import Refusal
-from roomwright.layout.verdict import status_of
-from roomwright.relations.fields import Id
+from roomwright.fields import Id
+from roomwright.layout.validation import status_of
 from roomwright.schemas.scene import Scene
 from roomwright.tools.changes import difference
 from roomwright.tools.editing import count, reply

@@ -8,12 +8,12 @@ from pydantic import Field, ValidationError
 from shapely import Polygon
 
 from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.fields import Id, Name, Text
 from roomwright.formats import scene_json
 from roomwright.formats.plans.plan import Options, Plan
 from roomwright.formats.standing import standing_of
 from roomwright.formats.table import FORMATS, Read, format_of
 from roomwright.formats.units import Unit
-from roomwright.relations.fields import Id, Name, Text
 from roomwright.schemas.room import MOST_OUTLINE_POINTS
 from roomwright.schemas.scene import Scene
 from roomwright.tools.editing import commit, count, reply

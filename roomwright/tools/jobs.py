@@ -14,7 +14,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field
 
 from roomwright.errors import Refusal, nearest
-from roomwright.relations.fields import Id
+from roomwright.fields import Id
 from roomwright.schemas.scan import JobRecord
 from roomwright.store.atomic import write_atomically
 from roomwright.tools.editing import count, reply

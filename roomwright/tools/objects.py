@@ -9,17 +9,16 @@ from shapely import Polygon
 
 from roomwright.catalog.categories import category_of, search_categories
 from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.fields import ID, Id, Length, Name, Record, Size, Text
 from roomwright.formats.units import Unit
-from roomwright.layout.facts import facts_of
+from roomwright.layout.entities import entities_of
 from roomwright.layout.integrity import check_limits
-from roomwright.relations.fields import ID, Id, Length, Name, Record, Size, Text
 from roomwright.schemas.scene import MOST_OBJECTS, Item, Scene, Shape
 from roomwright.tools.editing import commit, count, reply
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
 
 STATE = {"id", "pose", "pinned", "left_out", "surfaces"}  # not part of what an object is
-SUPPORTS = {"surface": "on", "wall": "mounted", "ceiling": "hanging"}
 MOST_ASSUMED = 15
 MOST_MESH_BYTES = 100_000_000
 
@@ -117,16 +116,10 @@ def with_items(scene: Scene, items: list[Item]) -> Scene:
 
 
 def _floor_covered(scene: Scene) -> int:
-    facts = facts_of(scene)
-    standing = [item for item in scene.objects if not facts[item.id].z and not facts[item.id].flat]
-    area = sum(item.size[0] * item.size[1] for item in standing if not support_of(item))
+    standing = (entity for entity in entities_of(scene).values() if entity.role == "object" and not entity.z)
+    usually_so = (e for e in standing if not e.flat and (not e.category or e.category.mount in ("floor", "flat")))
+    area = sum(entity.size.real * entity.size.imag for entity in usually_so)
     return round(100 * area / Polygon(scene.room.outline).area)
-
-
-def support_of(item: Item) -> str | None:
-    """The relation that usually lifts such a thing off the floor."""
-    category = category_of(item.category)
-    return SUPPORTS.get(category.mount) if category else None
 
 
 @tool()

@@ -5,9 +5,9 @@ import math
 from typing import TYPE_CHECKING, Literal
 
 from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.fields import Id, Name
 from roomwright.geometry.lengths import COMPASS
 from roomwright.layout.names import Names
-from roomwright.relations.fields import Id, Name
 from roomwright.tools import imagining
 from roomwright.tools.history import Ordinal, version
 from roomwright.tools.registry import Picture, tool
@@ -41,7 +41,7 @@ def _thing(subject: "Subject", argument: str, text: str, *roles: str) -> str:
     names = Names(subject.scene)
     name = names.one(argument, text, roles) if roles else names.one(argument, text)
     refuse_if(names.faults)
-    if name not in subject.facts:
+    if name not in subject.entities:
         raise Refusal(f"{argument}: {name} was left out of the room.")
     return name
 
@@ -118,7 +118,7 @@ def render_scene(
         sheet = plan_sheet(subject, overlays or (), focus)
         image, said, unlabelled = png.painted(sheet.drawing), "in plan, north up", sheet.legend.unlabelled
         notes = [f"Not labelled: {listed(unlabelled, 3)}; focus shows a part larger."] * bool(unlabelled)
-        if "routes" in (overlays or ()) and not subject.verdict.routes:
+        if "routes" in (overlays or ()) and not subject.validation.routes:
             notes.append("No routes are checked: clearances are off, or there is nothing to walk to.")
     else:
         from roomwright.render.photograph import photograph

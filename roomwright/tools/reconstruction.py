@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from roomwright.errors import Refusal
+from roomwright.fields import Id, Name, Record, Text
 from roomwright.formats.units import METRES, Unit
-from roomwright.relations.fields import Id, Name, Record, Text
 from roomwright.scans.hints import MOST_STATIONS, MOST_VIEWS
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace

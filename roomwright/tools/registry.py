@@ -11,9 +11,9 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, get_type_hi
 
 from pydantic import BaseModel, ValidationError, create_model
 
+from roomwright.constraints.relations.kinds import KINDS
 from roomwright.errors import Refusal, nearest
-from roomwright.relations.fields import Record
-from roomwright.relations.kinds import KINDS
+from roomwright.fields import Record
 from roomwright.tools.workspace import Workspace
 
 Reply = dict[str, Any]  # JSON, opening with a one-sentence "summary"

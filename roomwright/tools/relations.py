@@ -7,14 +7,14 @@ from typing import Annotated
 
 from pydantic import Field
 
+from roomwright.constraints.relations.base import MOVABLE, Relation
+from roomwright.constraints.relations.kinds import AnyRelation
 from roomwright.errors import Refusal, listed, refuse_if
+from roomwright.fields import ID, Id, Name
 from roomwright.layout.contradictions import contradictions
 from roomwright.layout.integrity import check_names, check_units
 from roomwright.layout.names import Names
-from roomwright.layout.program import Program
-from roomwright.relations.base import MOVABLE, Relation
-from roomwright.relations.fields import ID, Id, Name
-from roomwright.relations.kinds import AnyRelation
+from roomwright.layout.problem import Problem
 from roomwright.schemas.scene import MOST_OBJECTS, MOST_RELATIONS, Scene, Unit
 from roomwright.tools.copies import copied
 from roomwright.tools.editing import checked_edit, commit, count, reply
@@ -82,7 +82,7 @@ def add_relation(workspace: Workspace, *, scene: Id, relations: Annotated[Relati
         return with_relations(current, resolved, ids)
 
     before, (after, revision) = commit(workspace, scene, "add_relation", edit)
-    found = contradictions(Program(after))
+    found = contradictions(Problem(after))
     added = count(len(after.relations) - len(before.relations), "relation")
     summary = f"Added {added}; the scene has {len(after.relations):,}" + ", and some cannot all hold" * bool(found)
     return reply(f"{summary}.", revision=revision, ids=_id_range(ids), contradictions=found[:3])
@@ -133,7 +133,7 @@ def create_unit(
         check_names(current)
         check_units(current)
         names = Names(current)
-        inside = names.family.inside(first)
+        inside = names.hierarchy.inside(first)
         outside = names.roles.keys() - set(inside)
         resolved = [
             (n, one) for n, r in enumerate(relations or []) for one in names.relations(f"relations[{n}]", r, outside)
@@ -143,7 +143,7 @@ def create_unit(
             f"relations[{place}]: {relation.describe()} reaches outside {first}, whose members are {listed(held)}. "
             "Add the member, or state this with add_relation."
             for place, relation in resolved
-            if relation.kind == "at"
+            if relation.in_room_frame
             or not relation.sources
             or {*relation.sources, *relation.named.values()} - set(inside)
         )

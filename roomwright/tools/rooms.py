@@ -6,18 +6,18 @@ from pydantic import Field, ValidationError
 from shapely import Polygon
 
 from roomwright.errors import Refusal, refuse_if
+from roomwright.fields import Extent, Id, Name
 from roomwright.geometry.lengths import DisplayUnits, format_length
 from roomwright.layout.integrity import checked_scene
 from roomwright.layout.room import (
     checked_room,
-    fixed_facts,
+    fixed_entities,
     free_runs,
     nearest_wall,
     openings_by_wall,
     wall_side,
     walls_of,
 )
-from roomwright.relations.fields import Extent, Id, Name
 from roomwright.schemas.room import (
     FEATURES,
     Door,
@@ -42,10 +42,10 @@ WALLS_SHOWN = 12
 
 def wall_lines(room: Room) -> list[str]:
     """Each wall with its side, length, openings and free runs."""
-    facts, lines = fixed_facts(room), []
-    openings = openings_by_wall(facts)
+    entities, lines = fixed_entities(room), []
+    openings = openings_by_wall(entities)
     for name, wall in walls_of(room).items():
-        runs = [format_length(high - low, room.display_units) for low, high in free_runs(name, room, facts)]
+        runs = [format_length(high - low, room.display_units) for low, high in free_runs(name, room, entities)]
         whole = format_length(wall.size.real, room.display_units)
         parts = [f"{name} {wall_side(wall)} {whole}", ", ".join(openings[name])]
         lines.append("; ".join(filter(None, [*parts, f"free {' + '.join(runs) or 'none'}" if runs != [whole] else ""])))

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from roomwright.errors import Refusal, listed
+from roomwright.fields import Coordinate, Degrees, Id, Name, Point, Record, Size
 from roomwright.formats.units import Unit
-from roomwright.relations.fields import Coordinate, Degrees, Id, Name, Point, Record, Size
 from roomwright.schemas.room import Outline
 from roomwright.tools.history import Ordinal
 from roomwright.tools.reconstruction import FilePath, Three, check_frame

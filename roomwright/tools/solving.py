@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import Field
 
 from roomwright.errors import Refusal, listed
+from roomwright.fields import Id
 from roomwright.layout.capacity import fits_nowhere, floor_left, impossibilities
 from roomwright.layout.contradictions import contradictions
 from roomwright.layout.findings import findings_of, grouped, length
-from roomwright.layout.verdict import Verdict
-from roomwright.relations.fields import Id
+from roomwright.layout.validation import Validation
 from roomwright.schemas.scene import RULES, Layout, Scene, Solve
 from roomwright.tools.editing import count, reply
 from roomwright.tools.jobs import as_job
@@ -21,7 +21,7 @@ from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
 
 if TYPE_CHECKING:
-    from roomwright.solvers.effort import Effort
+    from roomwright.solvers.budget import Budget
 
 FAULT_CHARACTERS = 1500
 MOST_VARIANTS = 24
@@ -36,27 +36,29 @@ class Request(NamedTuple):
     explain: bool
 
 
-def _summary(verdict: Verdict, left_out: list[str], unfinished: bool = False) -> str:
-    program = verdict.program
-    stated, gave = len(program.scene.relations), len({name for name, _ in verdict.gave})
-    short = sum(program.wants[demand].origin == "clearance" for demand in verdict.broken)
-    blocked = sum(route.relation is None for route in verdict.blocked)
-    if verdict.status == "infeasible":
+def _summary(validation: Validation, left_out: list[str], unfinished: bool = False) -> str:
+    problem = validation.problem
+    stated, gave = len(problem.scene.relations), len({name for name, _ in validation.gave})
+    short = sum(problem.constraints[constraint_id].origin == "clearance" for constraint_id in validation.broken)
+    blocked = sum(route.relation is None for route in validation.blocked)
+    if validation.status == "infeasible":
         return f"No valid layout was found{' in time' * unfinished}. The best attempt is stored and marked as failing."
-    parts = [f"{count(len(program.objects), 'object')} placed with no overlap"]
-    if cut_off := [route.end for route in verdict.blocked if route.cut_off]:
+    parts = [f"{count(len(problem.objects), 'object')} placed with no overlap"]
+    if cut_off := [route.end for route in validation.blocked if route.cut_off]:
         parts.append(f"but {listed(dict.fromkeys(cut_off), 3)} cannot be reached")
     parts += [f"{count(len(left_out), 'optional object')} left out"] * bool(left_out)
     parts += [f"{stated - gave:,} of {count(stated, 'relation')} hold"] * bool(stated)
     parts += [f"{count(short, 'clearance')} short"] * bool(short) + [f"{count(blocked, 'route')} blocked"] * bool(
         blocked
     )
-    narrow = listed(dict.fromkeys(door.door for door in verdict.narrow_doors), 3)
+    narrow = listed(dict.fromkeys(door.door for door in validation.narrow_doors), 3)
     parts += [f"{narrow} too narrow"] * bool(narrow)
-    all_kept = not (short or verdict.blocked or narrow)
-    parts += ["every clearance and route is kept"] * (program.scene.room.clearances != "off" and all_kept)
+    all_kept = not (short or validation.blocked or narrow)
+    parts += ["every clearance and route is kept"] * (problem.scene.room.clearances != "off" and all_kept)
     opening = (
-        "Unfinished, as time ran out; the best layout so far has" if unfinished else f"{verdict.status.capitalize()}:"
+        "Unfinished, as time ran out; the best layout so far has"
+        if unfinished
+        else f"{validation.status.capitalize()}:"
     )
     return f"{opening} {', '.join(parts)}."
 
@@ -73,28 +75,28 @@ def _moves(before: Scene, after: Scene, most: int = 5) -> str:
     return (listed(moved, most) or "nothing") if far else ""
 
 
-def _against_the_best(best: Scene, other: Verdict) -> str:
-    moves = _moves(best, best.arranged(other.program.poses(other.boxes)), 2)
+def _against_the_best(best: Scene, other: Validation) -> str:
+    moves = _moves(best, best.arranged(other.problem.poses(other.boxes)), 2)
     return f"{'Solved.' if other.status == 'solved' else _summary(other, [])} Differs most in {moves}."
 
 
-def _reasons(scene: Scene, verdict: Verdict, effort: "Effort") -> Reply:
+def _reasons(scene: Scene, validation: Validation, budget: "Budget") -> Reply:
     """A smallest conflict, whether it is proved, and tested fixes."""
     from roomwright.solvers.remedies import diagnose
 
-    infeasible = verdict.status == "infeasible"
-    conflict, attempt, fixes = diagnose(scene, "relaxed" if infeasible else "solved", effort)
+    infeasible = validation.status == "infeasible"
+    conflict, attempt, fixes = diagnose(scene, "relaxed" if infeasible else "solved", budget)
     named = {
-        item.id: f"{item.id} ({' x '.join(length(verdict.program, s) for s in item.size[:2])})"
+        item.id: f"{item.id} ({' x '.join(length(validation.problem, s) for s in item.size[:2])})"
         for item in scene.objects
     }
     named |= {str(relation.id): f"{relation.id} ({relation.describe()})" for relation in scene.relations}
-    proofs = list(impossibilities(verdict.program))
-    proofs += fits_nowhere(verdict.program, conflict[0]) if len(conflict) == 1 else []
+    proofs = list(impossibilities(validation.problem))
+    proofs += fits_nowhere(validation.problem, conflict[0]) if len(conflict) == 1 else []
     if attempt:
         proofs += [
-            *impossibilities(attempt.program),
-            *([] if infeasible else contradictions(attempt.program, attempt.boxes)),
+            *impossibilities(attempt.problem),
+            *([] if infeasible else contradictions(attempt.problem, attempt.boxes)),
         ]
     smallest = {
         "of": listed((named[name] for name in conflict), 8),
@@ -103,7 +105,7 @@ def _reasons(scene: Scene, verdict: Verdict, effort: "Effort") -> Reply:
     return {
         "certainty": "proved impossible" if proofs else "not found; not proved impossible",
         "proof": list(dict.fromkeys(proofs))[:2],
-        "floor_left": floor_left(verdict.program) if infeasible else None,
+        "floor_left": floor_left(validation.problem) if infeasible else None,
         "smallest_conflict": smallest if conflict else "not narrowed down in the time allowed",
         "tested_fixes": [
             {"fix": change.words, "gives": _summary(result, []), **change.calls} for change, result in fixes
@@ -112,8 +114,8 @@ def _reasons(scene: Scene, verdict: Verdict, effort: "Effort") -> Reply:
 
 
 def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
+    from roomwright.solvers.budget import Budget
     from roomwright.solvers.conflicts import conflicts_of
-    from roomwright.solvers.effort import Effort
     from roomwright.solvers.paper import solve_as_published
     from roomwright.solvers.solve import needed_optionals, placed_as, running_on, solve, unplaced
 
@@ -123,39 +125,41 @@ def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
         elapsed = time.monotonic() - began
         workspace.progress(elapsed / (elapsed + 1 + len(scene.objects) / 100), "solving")
 
-    effort = Effort(np.random.default_rng(request.seed), began + request.time_limit, report)
+    budget = Budget(np.random.default_rng(request.seed), began + request.time_limit, report)
     start = unplaced(scene) if request.fresh else scene
     with running_on(workspace.device):
-        verdicts = (
-            [solve_as_published(start, effort)] if request.method == "paper" else solve(start, effort, request.variants)
+        validations = (
+            [solve_as_published(start, budget)] if request.method == "paper" else solve(start, budget, request.variants)
         )
-        verdict, arranged, cut_short = verdicts[0], placed_as(scene, verdicts[0]), effort.expired
+        validation, arranged, cut_short = validations[0], placed_as(scene, validations[0]), budget.expired
         explained = request.method == "fast" and (
-            verdict.status == "infeasible" or (request.explain and verdict.status != "solved")
+            validation.status == "infeasible" or (request.explain and validation.status != "solved")
         )
-        reasons = _reasons(arranged, verdict, effort) if explained else {}
-        conflicts = conflicts_of(verdict) if verdict.status == "relaxed" else {}
+        reasons = _reasons(arranged, validation, budget) if explained else {}
+        conflicts = conflicts_of(validation) if validation.status == "relaxed" else {}
     left_out = [item.id for item in arranged.objects if item.left_out]
-    needed = needed_optionals(scene) if verdict.status != "solved" else {}
-    ranking = [f"{n}: {_against_the_best(arranged, other)}" for n, other in enumerate(verdicts[1:], 2)]
-    ranking += ["No other layout that really differs was found."] * (len(verdicts) < request.variants)
+    needed = needed_optionals(scene) if validation.status != "solved" else {}
+    ranking = [f"{n}: {_against_the_best(arranged, other)}" for n, other in enumerate(validations[1:], 2)]
+    ranking += ["No other layout that really differs was found."] * (len(validations) < request.variants)
     result = reply(
-        _summary(verdict, left_out, cut_short and (bool(left_out) or verdict.status != "solved")),
-        status=verdict.status,
-        collision_percent=verdict.collision_percent,
-        outside_percent=verdict.outside_percent,
-        contradictions=contradictions(verdict.program, verdict.boxes)[:2] if verdict.status != "solved" else None,
-        gave=grouped(findings_of(verdict, conflicts), FAULT_CHARACTERS // (3 if explained else 1)),
+        _summary(validation, left_out, cut_short and (bool(left_out) or validation.status != "solved")),
+        status=validation.status,
+        collision_percent=validation.collision_percent,
+        outside_percent=validation.outside_percent,
+        contradictions=contradictions(validation.problem, validation.boxes)[:2]
+        if validation.status != "solved"
+        else None,
+        gave=grouped(findings_of(validation, conflicts), FAULT_CHARACTERS // (3 if explained else 1)),
         **reasons,
         left_out=listed(left_out, 8),
         optional_but_kept=listed(f"{name}, for {load}" for name, load in needed.items()),
         moved=None if request.fresh else _moves(scene, arranged),
         variants=["1: This layout.", *ranking] if request.variants > 1 else None,
-        time_limit_hit="The search was cut short; a larger time_limit may do better." if effort.expired else None,
+        time_limit_hit="The search was cut short; a larger time_limit may do better." if budget.expired else None,
     )
-    layouts = [Layout(status=v.status, poses=v.program.poses(v.boxes)) for v in verdicts if request.variants > 1]
+    layouts = [Layout(status=v.status, poses=v.problem.poses(v.boxes)) for v in validations if request.variants > 1]
     record = Solve(
-        status=verdict.status,
+        status=validation.status,
         request=json.dumps(request),
         digest=arranged.digest(),
         reply=result,

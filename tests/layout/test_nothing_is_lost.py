@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from roomwright.errors import Refusal
-from roomwright.solvers.effort import Effort
+from roomwright.solvers.budget import Budget
 from roomwright.solvers.solve import solve
 from roomwright.tools import Workspace, call
 from tests.support.driving import program, relation, replay, solved
@@ -36,8 +36,8 @@ def test_a_required_thing_keeps_its_optional_support(workspace, kind):
 def test_when_time_runs_out_what_fits_so_far_is_kept(workspace):
     objects = [("desk", "desk", None, {"count": 30, "optional": True})]
     replay(workspace, program({"size": [8, 7], "doors": [DOOR]}, objects))
-    (verdict,) = solve(stored(workspace), Effort(np.random.default_rng(0), deadline=-math.inf))
-    assert verdict.status == "solved" and len(verdict.program.objects) >= 4
+    (validation,) = solve(stored(workspace), Budget(np.random.default_rng(0), deadline=-math.inf))
+    assert validation.status == "solved" and len(validation.problem.objects) >= 4
     reply = call(workspace, "optimize_layout", {"scene": "room", "time_limit": 1e-3})
     assert reply["summary"].startswith("Unfinished") and " 0 objects" not in reply["summary"]
 

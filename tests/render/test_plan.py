@@ -159,7 +159,7 @@ def test_routes_keep_their_width_clear_and_reach_the_other_doors(workspace):
     subject = subject_of(workspace, apartment(workspace))
     standing = [p for p in subject.placed if not p.z and p.item.id != "rug"]
     solid = shapely.union_all([subject.floor.exterior, *(shapely.Polygon(xy(p.outline)) for p in standing)])
-    found = list(walks(subject.verdict.routes))
+    found = list(walks(subject.validation.routes))
     assert {width for width, _ in found} == {0.61, 0.9}
     assert all(line.distance(solid) > width / 2 - 0.01 for width, line in found)
     wide = shapely.union_all([line for width, line in found if width == 0.9]).buffer(0.001)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from roomwright.errors import Refusal
-from roomwright.solvers.effort import Effort
+from roomwright.solvers.budget import Budget
 from roomwright.solvers.solve import difference, many_layouts
 from roomwright.tools import Workspace, call
 from tests.support.driving import exported, program, relation, replay, solved
@@ -195,7 +195,7 @@ def test_a_round_room_is_solved(workspace):
 
 def test_a_batch_gives_different_solved_layouts(workspace):
     replay(workspace, program({"size": [5, 4]}, [(name, name, None) for name in ("sofa", "desk", "bookcase")]))
-    stream = many_layouts(workspace.store.load("room").scene, Effort(np.random.default_rng(0)))
+    stream = many_layouts(workspace.store.load("room").scene, Budget(np.random.default_rng(0)))
     layouts = [next(stream) for _ in range(4)]
     assert {layout.status for layout in layouts} == {"solved"}
     assert max(difference(layouts[0], other) for other in layouts[1:]) > 0.5

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from roomwright.layout.program import Program
+from roomwright.layout.problem import Problem
 from roomwright.solvers.paper import PaperSolver
 from tests.support.driving import program, relation, replay, solved
 
@@ -31,7 +31,7 @@ def test_the_published_method_nears_the_relations_and_is_judged_exactly(workspac
 @pytest.mark.parametrize("reparameterise", [True, False])
 def test_a_unit_moves_as_one_only_with_the_reparameterisation(workspace, reparameterise):
     replay(workspace, CALLS)
-    compiled = Program(workspace.store.load("room").scene)
+    compiled = Problem(workspace.store.load("room").scene)
     solver = PaperSolver(compiled, np.random.default_rng(0), reparameterise)
     before = solver.boxes().centre.detach()
     solver.unknowns[0].data[compiled.index["desk"], 0] += 1

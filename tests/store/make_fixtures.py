@@ -18,7 +18,7 @@ from benchmarks.service_limits import room_points
 from roomwright import tools
 from roomwright.demo import bedroom
 from roomwright.schemas.scene import FORMAT_VERSION
-from tests.relations.test_kinds import EXAMPLES, OBJECTS, ROOM
+from tests.constraints.test_kinds import EXAMPLES, OBJECTS, ROOM
 from tests.support.driving import program, replay
 
 FIXTURES = Path(__file__).with_name("fixtures")

@@ -2,7 +2,7 @@
 
 import random
 
-from roomwright.relations.kinds import KINDS
+from roomwright.constraints.relations.kinds import KINDS
 
 OBJECTS = [f"o{n}" for n in range(6)]
 THINGS = [*OBJECTS * 3, "u0", "u1", "u0_1", "o*"]

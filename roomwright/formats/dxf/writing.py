@@ -16,6 +16,7 @@ from ezdxf.layouts.blocklayout import BlockLayout
 from ezdxf.layouts.layout import Modelspace
 from shapely import Polygon
 
+from roomwright.constraints.entities import Entity
 from roomwright.formats.dxf import APPLICATION
 from roomwright.formats.exported import Exported
 from roomwright.formats.footprints import outline_of
@@ -28,7 +29,6 @@ from roomwright.formats.walls import THICKNESS, built_walls
 from roomwright.geometry.lengths import yaw_of
 from roomwright.geometry.polygons import points_of
 from roomwright.layout.room import hinge_of, strip_before
-from roomwright.relations.demands import Fact
 from roomwright.schemas.room import Door, Room
 from roomwright.schemas.scene import Item, Scene
 
@@ -48,8 +48,8 @@ def literal(text: str) -> str:
     return re.sub(r"%(?=%)|(?<=%)%", "%%%", printable(text).replace("\\", "\\U+005C").replace("^", "^ "))
 
 
-def _carry(entity: DXFGraphic, **facts: object) -> None:
-    entity.set_xdata(APPLICATION, [(1000, f"{key}={value}") for key, value in facts.items() if value is not None])
+def _carry(entity: DXFGraphic, **fields: object) -> None:
+    entity.set_xdata(APPLICATION, [(1000, f"{key}={value}") for key, value in fields.items() if value is not None])
 
 
 class _Sheet:
@@ -61,10 +61,10 @@ class _Sheet:
     def at(self, point: complex) -> tuple[float, float]:
         return round(point.real * self.scale, 6) + 0.0, round(point.imag * self.scale, 6) + 0.0
 
-    def path(self, points: Iterable[complex], layer: str, closed: bool = True, **facts: object) -> None:
+    def path(self, points: Iterable[complex], layer: str, closed: bool = True, **fields: object) -> None:
         line = self.layout.add_lwpolyline(map(self.at, points), close=closed, dxfattribs={"layer": layer})
-        if facts:
-            _carry(line, **facts)
+        if fields:
+            _carry(line, **fields)
 
     def text(self, words: str, point: complex, layer: str, height: float = LETTERS, centred: bool = True) -> None:
         text = self.layout.add_text(literal(words), height=height * self.scale, dxfattribs={"layer": layer})
@@ -77,11 +77,11 @@ def _ring(polygon: Polygon) -> list[complex]:
     return list(points_of(polygon.exterior.coords[:-1]).tolist())
 
 
-def _door(sheet: _Sheet, door: Door, fact: Fact) -> None:
-    sheet.path(_ring(strip_before(fact, -THICKNESS)), "A-DOOR", id=door.id, swing=door.swing, hinge=door.hinge)
+def _door(sheet: _Sheet, door: Door, entity: Entity) -> None:
+    sheet.path(_ring(strip_before(entity, -THICKNESS)), "A-DOOR", id=door.id, swing=door.swing, hinge=door.hinge)
     if door.swing != "sliding":
-        hinge, opens = hinge_of(door, fact), 1j * fact.heading * (1 if door.swing == "in" else -1)
-        shut = fact.centre - hinge
+        hinge, opens = hinge_of(door, entity), 1j * entity.heading * (1 if door.swing == "in" else -1)
+        shut = entity.centre - hinge
         start = math.degrees(cmath.phase(shut if (opens / shut).imag > 0 else opens))
         sheet.path([hinge, hinge + opens * door.width], "A-DOOR", closed=False)
         sheet.layout.add_arc(
@@ -92,20 +92,20 @@ def _door(sheet: _Sheet, door: Door, fact: Fact) -> None:
 def _room(sheet: _Sheet, room: Room) -> None:
     walls, doors = built_walls(room), {door.id: door for door in room.doors}
     sheet.path(points_of(room.outline), "A-AREA", height=room.height)
-    holes = [strip_before(fact, -2 * THICKNESS) for wall in walls.values() for fact in wall.openings.values()]
+    holes = [strip_before(entity, -2 * THICKNESS) for wall in walls.values() for entity in wall.openings.values()]
     solid = shapely.union_all([block.outline for wall in walls.values() for block in wall.blocks], grid_size=1e-6)
     hatch = sheet.layout.add_hatch(color=256, dxfattribs={"layer": "A-WALL-PATT"})
     for area in areas_of(shapely.difference(solid, shapely.union_all(holes), grid_size=1e-6).simplify(1e-5), 1e-5):
         for place, ring in enumerate(shapely.get_rings(area)):
             sheet.path(points := points_of(ring.coords[:-1]), "A-WALL")
             hatch.paths.add_polyline_path(map(sheet.at, points), flags=0 if place else 1)
-    for name, fact in (opening for wall in walls.values() for opening in wall.openings.items()):
+    for name, entity in (opening for wall in walls.values() for opening in wall.openings.items()):
         if name in doors:
-            _door(sheet, doors[name], fact)
+            _door(sheet, doors[name], entity)
         else:
-            sheet.path(_ring(strip_before(fact, -THICKNESS)), "A-GLAZ", id=name, sill=fact.z, height=fact.height)
-            pane = fact.centre - 0.5j * THICKNESS * fact.heading
-            sheet.path([pane + side * fact.heading * fact.size / 2 for side in (-1, 1)], "A-GLAZ", closed=False)
+            sheet.path(_ring(strip_before(entity, -THICKNESS)), "A-GLAZ", id=name, sill=entity.z, height=entity.height)
+            pane = entity.centre - 0.5j * THICKNESS * entity.heading
+            sheet.path([pane + side * entity.heading * entity.size / 2 for side in (-1, 1)], "A-GLAZ", closed=False)
     for obstacle in room.obstacles:
         sheet.path(points_of(obstacle.outline), "A-COLS", id=obstacle.id, height=obstacle.height)
     for zone in room.zones:
@@ -116,7 +116,9 @@ def _room(sheet: _Sheet, room: Room) -> None:
             sheet.at(complex(*point.center)), 0.04 * sheet.scale, dxfattribs={"layer": "A-ANNO-ZONE"}
         )
         sheet.text(point.id, complex(*point.center) + 0.12j, "A-ANNO-ZONE")
-    for wall in sorted((wall.fact for wall in walls.values()), key=lambda fact: -fact.size.real)[:MOST_DIMENSIONS]:
+    for wall in sorted((wall.entity for wall in walls.values()), key=lambda entity: -entity.size.real)[
+        :MOST_DIMENSIONS
+    ]:
         start, end = sorted(wall.outline, key=lambda point: (round(point.real, 6), point.imag))
         away = (-0.45 if ((end - start) / wall.heading).real > 0 else 0.45) * sheet.scale
         where = {"layer": "A-ANNO-DIMS"}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import shapely
 from shapely import Polygon, affinity
 
+from roomwright.constraints.entities import Entity
 from roomwright.errors import Refusal, listed
 from roomwright.formats.pieces import areas_of
 from roomwright.formats.plans.furnishing import furnished, with_surfaces_as_found
@@ -15,7 +16,6 @@ from roomwright.formats.text import printable
 from roomwright.layout.integrity import checked_scene
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.room import checked_room, walls_of
-from roomwright.relations.demands import Fact
 from roomwright.schemas.room import MOST_OUTLINE_POINTS, Door, Obstacle, Room, Window
 from roomwright.schemas.scene import Scene
 
@@ -81,7 +81,7 @@ def tidied(floor: Polygon) -> Polygon:
     return Polygon(ring[first:] + ring[:first], list(floor.interiors))
 
 
-def _in_walls(opening: Opening, walls: list[Fact]) -> Iterator[tuple[int, float, float]]:
+def _in_walls(opening: Opening, walls: list[Entity]) -> Iterator[tuple[int, float, float]]:
     """The stretch of wall that an opening takes: of several walls, if it lies round a curve."""
     width, found = abs(opening.end - opening.start), []
     for number, wall in enumerate(walls):

@@ -9,20 +9,20 @@ import shapely
 from shapely import Polygon
 
 from roomwright.catalog.categories import category_of
+from roomwright.constraints.entities import FLAT_HEIGHT, SIDES, Entity
+from roomwright.constraints.relations.base import Relation
+from roomwright.constraints.relations.heights import Hanging, Mounted, On, Under
+from roomwright.constraints.relations.patterns import Seats
+from roomwright.constraints.relations.resting import box_surfaces
 from roomwright.errors import listed
 from roomwright.formats.footprints import floor_of
 from roomwright.formats.plans.naming import Ids
 from roomwright.formats.plans.plan import Thing
 from roomwright.formats.symbols import family_of
 from roomwright.geometry.lengths import heading_of
-from roomwright.layout.facts import facts_of, use_of
+from roomwright.layout.entities import entities_of, use_of
 from roomwright.layout.integrity import check_limits
 from roomwright.layout.room import nearest_wall, walls_of
-from roomwright.relations.base import Relation
-from roomwright.relations.demands import FLAT_HEIGHT, SIDES, Fact
-from roomwright.relations.heights import Hanging, Mounted, On, Under
-from roomwright.relations.patterns import Seats
-from roomwright.relations.resting import box_surfaces
 from roomwright.schemas.room import Room
 from roomwright.schemas.scene import Item, Pose, Scene
 
@@ -63,8 +63,8 @@ def _item(thing: Thing, name: str) -> Item:
     return Item(id=name, category=thing.category[:80] or "box", size=size, shape=thing.shape, label=label, pose=pose)
 
 
-def _seen_from(fact: Fact, point: complex) -> complex:
-    return (point - fact.centre) / fact.heading
+def _seen_from(entity: Entity, point: complex) -> complex:
+    return (point - entity.centre) / entity.heading
 
 
 class _Contacts:
@@ -75,8 +75,8 @@ class _Contacts:
         self.items = sorted((item for item in items if item.pose), key=lambda item: item.pose.z if item.pose else 0)
         self.floors = [floor_of(item) for item in self.items]
         self.tree = shapely.STRtree(self.floors)
-        self.facts = {
-            item.id: Fact(
+        self.entities = {
+            item.id: Entity(
                 "object",
                 complex(*item.size[:2]),
                 item.size[2],
@@ -92,7 +92,7 @@ class _Contacts:
     def _made(self, kind: type[Relation], sources: list[str], **fields: Any) -> Relation | None:
         word = kind.__name__.lower()
         relation = kind(kind=word, sources=sources, **fields)
-        if any(relation.objections(self.facts)):
+        if any(relation.objections(self.entities)):
             return None
         return relation.model_copy(update={"id": self.ids.new(f"{sources[0][:48]}_{word}", word)})
 
@@ -109,7 +109,7 @@ class _Contacts:
         )
 
     def _stacked(self, kind: type[Relation], name: str, target: str, share: float) -> Relation | None:
-        place = _seen_from(self.facts[target], self.facts[name].centre)
+        place = _seen_from(self.entities[target], self.entities[name].centre)
         priority = "must" if share > 0.999 else "prefer"  # it overhangs in the file, so a solve may leave it so
         return self._made(
             kind, [name], target=target, x=round(place.real, 4), y=round(place.imag, 4), priority=priority
@@ -117,28 +117,28 @@ class _Contacts:
 
     def lift(self, number: int) -> Relation | None:
         name = self.items[number].id
-        fact = self.facts[name]
+        entity = self.entities[name]
         for other, share in self._met(number):
-            below = self.facts[other.id]
-            rests = share > 0.5 and below.z < fact.z and abs(below.top - fact.z) <= RESTS
+            below = self.entities[other.id]
+            rests = share > 0.5 and below.z < entity.z and abs(below.top - entity.z) <= RESTS
             if (
                 rests
-                and below.top + fact.height <= self.room.height
+                and below.top + entity.height <= self.room.height
                 and (relation := self._stacked(On, name, other.id, share))
             ):
-                fact.z = below.top
+                entity.z = below.top
                 return relation
-        back = fact.centre - 0.5j * fact.heading * fact.size.imag
+        back = entity.centre - 0.5j * entity.heading * entity.size.imag
         wall = self.walls[wall_name := nearest_wall(self.walls, back)]
-        if abs(_seen_from(wall, back).imag) < TOUCHES and (fact.heading / wall.heading).real > 0.99:
-            return self._made(Mounted, [name], target=wall_name, z=fact.z)
-        return self._made(Hanging, [name], z=fact.z)
+        if abs(_seen_from(wall, back).imag) < TOUCHES and (entity.heading / wall.heading).real > 0.99:
+            return self._made(Mounted, [name], target=wall_name, z=entity.z)
+        return self._made(Hanging, [name], z=entity.z)
 
     def _layered(self, number: int) -> Iterator[Relation | None]:
         """Rugs may overlap only where a relation says so."""
         rug = self.items[number]
         for other, _ in self._met(number):
-            if self.facts[other.id].flat and (other.size[0] * other.size[1], other.id) < (
+            if self.entities[other.id].flat and (other.size[0] * other.size[1], other.id) < (
                 rug.size[0] * rug.size[1],
                 rug.id,
             ):
@@ -147,23 +147,23 @@ class _Contacts:
     def relations(self) -> Iterator[Relation | None]:
         seated: dict[tuple[str, str], list[tuple[float, float, str]]] = {}
         for number, item in enumerate(self.items):
-            fact = self.facts[item.id]
-            if fact.z > FLAT_HEIGHT:
+            entity = self.entities[item.id]
+            if entity.z > FLAT_HEIGHT:
                 yield self.lift(number)
                 continue
-            fact.z = 0
-            yield from self._layered(number) if fact.flat else []
+            entity.z = 0
+            yield from self._layered(number) if entity.flat else []
             tables = ((o, share) for o, share in self._met(number) if use_of(o) in ("table", "desk", "counter"))
             table, share = next(tables, (None, 0))
-            if not table or fact.flat or self.facts[table.id].z > FLAT_HEIGHT:
+            if not table or entity.flat or self.entities[table.id].z > FLAT_HEIGHT:
                 continue
             if use_of(item) == "chair" or family_of(item) in ("bench", "armchair"):
-                side, order, tuck = self._seat(fact, self.facts[table.id])
+                side, order, tuck = self._seat(entity, self.entities[table.id])
                 seated.setdefault((table.id, side), []).append((order, tuck, item.id))
             elif share > 0.95 and use_of(table) != "counter":
                 yield self._stacked(Under, item.id, table.id, share)
         for (table_id, side), chairs in seated.items():
-            deepest = 0.79 * min(self.facts[name].size.imag for _, _, name in chairs)
+            deepest = 0.79 * min(self.entities[name].size.imag for _, _, name in chairs)
             tuck = round(min(max(sum(tuck for _, tuck, _ in chairs) / len(chairs), 0), deepest), 4)
             names = [name for _, _, name in sorted(chairs)]
             yield self._made(
@@ -171,7 +171,7 @@ class _Contacts:
             )
 
     @staticmethod
-    def _seat(chair: Fact, table: Fact) -> tuple[str, float, float]:
+    def _seat(chair: Entity, table: Entity) -> tuple[str, float, float]:
         """A chair's side of its table, its rank along that side, and how far it is tucked."""
         place, half = _seen_from(table, chair.centre), table.size / 2
         if table.round and abs(half.real - half.imag) < 0.01:
@@ -183,10 +183,10 @@ class _Contacts:
 
 def with_surfaces_as_found(scene: Scene) -> Scene:
     """Where a file has something on or under a piece, and our model of it has no room there, the file is right."""
-    facts, unlike = facts_of(scene), set[str]()
+    entities, unlike = entities_of(scene), set[str]()
     heights = {item.id: item.pose.z for item in scene.objects if item.pose}
     for relation in (relation for relation in scene.relations if relation.uses_surfaces):
-        if any(relation.misfits(facts)) or any(abs(facts[s].z - heights[s]) > RESTS for s in relation.sources):
+        if any(relation.misfits(entities)) or any(abs(entities[s].z - heights[s]) > RESTS for s in relation.sources):
             unlike.add(relation.named["target"])
     objects = [
         item.model_copy(update={"surfaces": list(box_surfaces(item.size[2]))}) if item.id in unlike else item

@@ -5,8 +5,8 @@ import unicodedata
 from functools import lru_cache
 
 from roomwright.catalog.categories import CATEGORIES, category_of
+from roomwright.fields import ID
 from roomwright.layout.integrity import RESERVED
-from roomwright.relations.fields import ID
 
 SHORTEST_WORD = 5
 

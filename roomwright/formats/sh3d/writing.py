@@ -38,8 +38,8 @@ def _colour(colour: Colour) -> str:
     return "FF{:02X}{:02X}{:02X}".format(*colour)
 
 
-def _properties(element: Element, **facts: str | None) -> None:
-    for key, value in facts.items():
+def _properties(element: Element, **entities: str | None) -> None:
+    for key, value in entities.items():
         if value:
             SubElement(element, "property", name=PROPERTY + key, value=printable(value))
 

@@ -13,13 +13,13 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from roomwright.catalog.curves import Floats
+from roomwright.constraints.entities import FLAT_HEIGHT
 from roomwright.formats.footprints import floor_of
 from roomwright.formats.pieces import areas_of
 from roomwright.formats.walls import THICKNESS
 from roomwright.geometry.lengths import heading_of, yaw_of
-from roomwright.layout.facts import is_a
-from roomwright.layout.room import fixed_facts, low_ceilings, strip_before
-from roomwright.relations.demands import FLAT_HEIGHT
+from roomwright.layout.entities import is_a
+from roomwright.layout.room import fixed_entities, low_ceilings, strip_before
 from roomwright.schemas.scene import Pose, Scene
 
 HEADROOM = 1.8
@@ -46,7 +46,7 @@ def free_floor(scene: Scene) -> BaseGeometry:
         if item.pose and item.pose.z < HEADROOM and item.pose.z + item.size[2] > FLAT_HEIGHT
     ]
     taken += [Polygon(obstacle.outline) for obstacle in room.obstacles]
-    taken += [floor for _, floor in low_ceilings(room, fixed_facts(room), HEADROOM)]
+    taken += [floor for _, floor in low_ceilings(room, fixed_entities(room), HEADROOM)]
     return Polygon(room.outline).difference(shapely.union_all(taken))
 
 
@@ -87,16 +87,16 @@ def _covered(shape: BaseGeometry, xs: Floats, ys: Floats) -> NDArray[np.bool_]:
     return np.asarray(crossings.cumsum(1, np.uint8)[:, :-1] % 2, bool)
 
 
-def map_files(scene: Scene, stem: str, verdict: str) -> dict[str, bytes]:
+def map_files(scene: Scene, stem: str, validation: str) -> dict[str, bytes]:
     """The image and its description, by file name. A cell is free only if nothing touches it."""
-    floor, facts = Polygon(scene.room.outline), fixed_facts(scene.room)
+    floor, entities = Polygon(scene.room.outline), fixed_entities(scene.room)
     building = floor.buffer(THICKNESS, join_style="mitre", mitre_limit=3)
     left, bottom, right, top = building.bounds
     cell = CELL * math.ceil(max(right - left, top - bottom) / (CELL * MOST_CELLS))
     left, bottom = round(left - cell, 6), round(bottom - cell, 6)
     xs, ys = np.arange(left + cell / 2, right + cell, cell), np.arange(bottom + cell / 2, top + cell, cell)
     doorways = [
-        strip_before(facts[door.id], -3 * THICKNESS).buffer(1e-5, join_style="mitre") for door in scene.room.doors
+        strip_before(entities[door.id], -3 * THICKNESS).buffer(1e-5, join_style="mitre") for door in scene.room.doors
     ]
     clear = shapely.union_all([free_floor(scene), *doorways]).buffer(-cell / math.sqrt(2), quad_segs=4)
     cells = np.where(
@@ -104,6 +104,6 @@ def map_files(scene: Scene, stem: str, verdict: str) -> dict[str, bytes]:
     )
     Image.fromarray(cells[::-1].astype(np.uint8)).save(image := io.BytesIO(), "PPM")
     fields = {"image": f"{stem}.pgm", "resolution": round(cell, 6), "origin": [left, bottom, 0.0], "negate": 0}
-    fields |= {"occupied_thresh": 0.65, "free_thresh": 0.196, "layout": verdict}
+    fields |= {"occupied_thresh": 0.65, "free_thresh": 0.196, "layout": validation}
     description = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
     return {f"{stem}.pgm": image.getvalue(), f"{stem}.yaml": description.encode()}

@@ -11,12 +11,12 @@ from shapely.geometry.base import BaseGeometry
 
 from roomwright.catalog.categories import category_of
 from roomwright.catalog.curves import Floats
+from roomwright.constraints.entities import FLAT_HEIGHT
 from roomwright.errors import listed
 from roomwright.formats.footprints import floor_of
 from roomwright.formats.simulation.convex import THINNEST, Convex, convex_parts, cuboid, less, own_boxes, prism_parts
 from roomwright.formats.solids import Body, bodies_of
 from roomwright.formats.standing import Standing
-from roomwright.relations.demands import FLAT_HEIGHT
 from roomwright.schemas.scene import Item, Scene
 
 # Kilograms in a cubic metre of the bounding box, by family or else by use.
@@ -136,7 +136,7 @@ def rigid_bodies(scene: Scene, files: Path, standing: Standing) -> tuple[list[Ri
                 cut.append(host.body.name)
 
     held = {
-        source for relation in scene.relations if relation.kind in ("mounted", "hanging") for source in relation.sources
+        source for relation in scene.relations if relation.mount in ("wall", "ceiling") for source in relation.sources
     }
     unsteady = []
     for rigid, floor, others in zip(solids, floors, near, strict=True):

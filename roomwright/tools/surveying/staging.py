@@ -3,13 +3,13 @@
 import numpy as np
 from shapely import Polygon
 
+from roomwright.constraints.relations.base import Relation
+from roomwright.constraints.relations.heights import Mounted, On
 from roomwright.errors import listed
 from roomwright.geometry.polygons import rectangle
 from roomwright.layout.integrity import checked_scene
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.room import checked_room, nearest_wall, walls_of
-from roomwright.relations.base import Relation
-from roomwright.relations.heights import Mounted, On
 from roomwright.scans.rooms.survey import lies_outside
 from roomwright.schemas.scan import Instance, RoomScan
 from roomwright.schemas.scene import Item, Scene

@@ -1,6 +1,6 @@
 """The published clearances, by profile."""
 
-from roomwright.schemas.room import Room
+from collections.abc import Mapping
 
 PROFILES = ("tight", "comfortable", "accessible")
 CLEARANCES = {  # metres; docs/clearances.md gives the meanings and sources
@@ -30,9 +30,13 @@ CLEARANCES = {  # metres; docs/clearances.md gives the meanings and sources
 }
 
 
-def clearance(room: Room, name: str) -> float:
-    """In metres; 0 where none applies."""
-    if room.clearances == "off" or name not in CLEARANCES:
-        return 0.0
-    override: float | None = getattr(room.overrides, name)
-    return CLEARANCES[name][PROFILES.index(room.clearances)] if override is None else override
+class Clearances:
+    """A room's figures in metres, by name: its profile's, less any overrides. One that does not apply is 0."""
+
+    def __init__(self, profile: str, overrides: Mapping[str, float]) -> None:
+        self.profile, self.apply = profile, profile in PROFILES
+        figures = {name: row[PROFILES.index(profile)] for name, row in CLEARANCES.items() if self.apply}
+        self._figures = figures | dict(overrides if self.apply else {})
+
+    def __getitem__(self, name: str) -> float:
+        return self._figures.get(name, 0.0)

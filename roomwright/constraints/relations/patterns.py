@@ -1,34 +1,31 @@
 """Relations that arrange many things at once: seats, rows and grids."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations, pairwise
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from roomwright.geometry.lengths import heading_of, yaw_of
-from roomwright.relations.base import BACKINGS, Relation, Roles
-from roomwright.relations.demands import (
+from roomwright.constraints.constraint import (
     EXACT,
-    ROOM,
-    SIDES,
-    Demand,
-    Fact,
-    Facts,
+    Constraint,
     Range,
-    Row,
+    Residual,
     backed_on,
     centre_at,
     contained,
     edge_gap,
     placed_at,
+    prior,
     turned,
-    wall_choices,
     within,
 )
-from roomwright.relations.fields import Degrees, Extent, Length, Name
-from roomwright.relations.measures import UNBOUNDED, Measure
+from roomwright.constraints.entities import ROOM, SIDES, Entities, Entity, wall_choices
+from roomwright.constraints.measures import UNBOUNDED, Measure
+from roomwright.constraints.relations.base import BACKINGS, Lattice, Relation, Roles
+from roomwright.fields import Degrees, Extent, Length, Name
+from roomwright.geometry.lengths import heading_of, yaw_of
 
 SideName = Literal["front", "back", "left", "right"]
 
@@ -44,24 +41,30 @@ class Seats(Relation):
     source_roles = ("object",)
     carries = True
     lets_overlap = True
+    sets_yaw = True
 
     kind: Literal["seats"]
     target: Name
     sides: Annotated[list[SideName], Field(min_length=1, max_length=4)] | None = None
     tuck: Length | None = None
 
-    def _width(self, facts: Facts) -> float:
+    def annotate(self, entities: Entities) -> None:
+        super().annotate(entities)
+        for source in self.sources:
+            entities[source].table = self.target
+
+    def _width(self, entities: Entities) -> float:
         """The least distance between neighbouring chairs' centres."""
-        widths = [facts[source].size.real for source in self.sources]
+        widths = [entities[source].size.real for source in self.sources]
         return max(((a + b) / 2 for a, b in pairwise(widths)), default=widths[0])
 
-    def _deal(self, fact: Fact, width: float) -> dict[complex, int]:
+    def _deal(self, entity: Entity, width: float) -> dict[complex, int]:
         """How many chairs each side takes: the long sides first, and the ends once those are full."""
-        count, table = len(self.sources), fact.size
+        count, table = len(self.sources), entity.size
         long_sides, ends = ([1j, -1j], [-1, 1]) if table.real >= table.imag else ([-1, 1], [1j, -1j])
         fit_along = 2 * int(max(table.real, table.imag) / max(PLACE_WIDTH, width) + 0.02)
         default = long_sides if count <= fit_along else long_sides + ends
-        if fact.one_sided and count * width <= table.real + 0.02:
+        if entity.use in ("desk", "counter") and count * width <= table.real + 0.02:
             default = [1j]
         dealt = dict.fromkeys([SIDES[side] for side in self.sides] if self.sides else default, 0)
         for _ in range(count):
@@ -69,10 +72,10 @@ class Seats(Relation):
             dealt[empty[0] if empty else max(dealt, key=lambda s: _side_length(table, s) / (dealt[s] + 1))] += 1
         return dealt
 
-    def _places(self, facts: Facts) -> Iterator[tuple[complex, complex, float]]:
+    def _places(self, entities: Entities) -> Iterator[tuple[complex, complex, float]]:
         """Each chair's point on the table's edge, the outward direction there, and how far it can be tucked."""
-        table, count = facts[self.target], len(self.sources)
-        width = self._width(facts)
+        table, count = entities[self.target], len(self.sources)
+        width = self._width(entities)
         if table.round and abs(table.size.real - table.size.imag) < 0.02 and not self.sides:
             radius = table.size.real / 2
             closest = (width / 2 + 0.005) / math.tan(math.pi / max(count, 3))
@@ -90,25 +93,25 @@ class Seats(Relation):
             for place in range(taken):
                 yield outward * complex(across / 2, pitch * (place - (taken - 1) / 2)), outward, room
 
-    def demands(self, facts: Facts) -> Iterator[Demand]:
-        places = list(self._places(facts))
+    def constraints(self, entities: Entities) -> Iterator[Constraint]:
+        places = list(self._places(entities))
         room = min(room for _, _, room in places)
         for source, (edge, outward, _) in zip(self.sources, places, strict=True):
-            depth = facts[source].size.imag
+            depth = entities[source].size.imag
             tuck = min(0.3 * depth, room) if self.tuck is None else self.tuck
             rows = placed_at(source, self.target, edge + outward * (depth / 2 - tuck))
-            yield Demand(source, [[*rows, turned(source, self.target, yaw_of(1j * outward))]])
+            yield Constraint(source, [[*rows, turned(source, self.target, yaw_of(1j * outward))]])
 
-    def objections(self, facts: Facts) -> Iterator[str]:
-        table, width = facts[self.target], self._width(facts)
+    def objections(self, entities: Entities) -> Iterator[str]:
+        table, width = entities[self.target], self._width(entities)
         if table.round and not self.sides:
-            crowded = min(room for _, _, room in self._places(facts)) < -0.3
+            crowded = min(room for _, _, room in self._places(entities)) < -0.3
         else:
             dealt = self._deal(table, width).items()
             crowded = any(taken > 1 and taken * width > _side_length(table.size, side) + 0.02 for side, taken in dealt)
         if crowded:
             yield f"{len(self.sources)} chairs {width:g} m wide do not fit at {self.target}; use fewer, or more sides"
-        if self.tuck and self.tuck > 0.8 * min(facts[source].size.imag for source in self.sources):
+        if self.tuck and self.tuck > 0.8 * min(entities[source].size.imag for source in self.sources):
             yield "tuck is over four fifths of a chair's depth, which puts its back in the table"
 
 
@@ -121,6 +124,7 @@ class Run(Relation):
 
     references: ClassVar[dict[str, Roles]] = {"target": BACKINGS}
     number = "gap"
+    sets_yaw = True
 
     kind: Literal["row"]
     target: Name | None = None
@@ -142,53 +146,62 @@ class Run(Relation):
     def backed_sources(self) -> list[str]:
         return self.first_leg if self.target else []
 
-    def _gap(self, one: str, two: str, facts: Facts) -> float:
+    def _gap(self, one: str, two: str, entities: Entities) -> float:
         """Between two neighbours, unless a range or shared number is given. A toilet keeps its elbow room."""
-        return max(self.gap, facts[one].elbow_room, facts[two].elbow_room)
+        return max(self.gap, entities[one].elbow_room, entities[two].elbow_room)
 
-    def marker_size(self, facts: Facts) -> complex | None:
+    def annotate(self, entities: Entities) -> None:
+        for bend in self.bends or []:
+            entities[self.sources[:bend][-1]].next_run.update(self.sources[bend:])
+
+    def without(self, gone: Collection[str]) -> Self:
+        left, legs = super().without(gone), {sum(s not in gone for s in self.sources[:n]) for n in self.bends or []}
+        return left.model_copy(update={"bends": sorted(legs - {0, len(left.sources)})}) if legs else left
+
+    def marker_entity(self, entities: Entities) -> Entity | None:
         if self.order == "fixed":
             return None
-        extra = sum(2 * max(facts[source].elbow_room - self.gap, 0) for source in self.sources)
-        return complex(sum(facts[source].size.real + self.gap for source in self.sources) - self.gap + extra, 0)
+        pieces = [entities[source] for source in self.sources]
+        extra = sum(2 * max(piece.elbow_room - self.gap, 0) for piece in pieces)
+        return Entity("point", complex(sum(piece.size.real + self.gap for piece in pieces) - self.gap + extra, 0))
 
-    def demands(self, facts: Facts) -> Iterator[Demand]:
+    def constraints(self, entities: Entities) -> Iterator[Constraint]:
         head = self.sources[0] if self.order == "fixed" else self.marker
         if self.target:
-            walls = wall_choices(self.target, facts, sum(facts[source].size.real for source in self.first_leg))
+            walls = wall_choices(self.target, entities, sum(entities[source].size.real for source in self.first_leg))
             ends = [self.first_leg[-1]] if self.order == "fixed" else []
             on_wall = [[*backed_on(head, w), *(row for end in ends for row in within(end, w, 1))] for w in walls]
-            yield Demand(self.sources[0], on_wall)
+            yield Constraint(self.sources[0], on_wall)
         if self.order == "free":
             # Packed into a frame exactly as long as the run, the pieces can leave no gap, whatever their order.
-            yield from (Demand(source, [backed_on(source, head)]) for source in self.sources)
+            yield from (Constraint(source, [backed_on(source, head)]) for source in self.sources)
             for one, two in combinations(self.sources, 2):
-                if gap := self._gap(one, two, facts):
-                    yield Demand(two, [[Row("gap", Measure.GAP, two, one, (gap, UNBOUNDED))]])
+                if gap := self._gap(one, two, entities):
+                    yield Constraint(two, [[Residual("gap", Measure.GAP, two, one, (gap, UNBOUNDED))]])
             return
         for count, (last, source) in enumerate(pairwise(self.sources), 1):
-            bounds = self.bounds if self.ranged or self.share else (self._gap(last, source, facts),) * 2
-            yield Demand(source, [self._joint(source, last, bounds, bent=count in (self.bends or []))])
+            bounds = self.bounds if self.ranged or self.share else (self._gap(last, source, entities),) * 2
+            yield Constraint(source, [self._joint(source, last, bounds, bent=count in (self.bends or []))])
 
-    def _joint(self, source: str, last: str, gap: Range, bent: bool) -> list[Row]:
+    def _joint(self, source: str, last: str, gap: Range, bent: bool) -> list[Residual]:
         if not bent:
-            backs = Row("offset of backs", Measure.OFFSET, source, last, EXACT, -1j, 1, -1)
+            backs = Residual("offset of backs", Measure.OFFSET, source, last, EXACT, -1j, 1, -1)
             return [edge_gap(source, last, -1, gap, True), backs, turned(source, last)]
-        outer_ends = Row("offset at the bend", Measure.OFFSET, source, last, EXACT, -1, 1, -1)
+        outer_ends = Residual("offset at the bend", Measure.OFFSET, source, last, EXACT, -1, 1, -1)
         side, angle = (1j, -90) if self.mode == "inward" else (-1j, 90)
         return [edge_gap(source, last, side, gap, True), outer_ends, turned(source, last, angle)]
 
-    def objections(self, facts: Facts) -> Iterator[str]:
+    def objections(self, entities: Entities) -> Iterator[str]:
         if any(bend >= len(self.sources) for bend in self.bends or []):
             yield f"bends count the pieces before each bend, so they must be under {len(self.sources)}"
-        if self.order == "free" and any(facts[source].role != "object" for source in self.sources):
+        if self.order == "free" and any(entities[source].role != "object" for source in self.sources):
             yield "a row in free order takes objects, not units; give order fixed"
         if self.order == "free" and len(self.sources) > MOST_FREE_ORDER:
             yield f"a row in free order is limited to {MOST_FREE_ORDER} pieces"
 
 
-def _middle_of_room(facts: Facts) -> float:
-    ends = [end.real for fact in facts.values() if fact.role == "wall" for end in fact.outline]
+def _middle_of_room(entities: Entities) -> float:
+    ends = [end.real for entity in entities.values() if entity.role == "wall" for end in entity.outline]
     return (min(ends) + max(ends)) / 2
 
 
@@ -199,6 +212,7 @@ class Grid(Relation):
     """
 
     references: ClassVar[dict[str, Roles]] = {"target": ("zone",)}
+    sets_yaw = True
 
     kind: Literal["grid"]
     target: Name | None = None
@@ -208,29 +222,32 @@ class Grid(Relation):
     angle: Degrees = 0
     pitch: Annotated[list[Extent], Field(min_length=2, max_length=2)] | None = None
 
-    def marker_size(self, facts: Facts) -> complex | None:
-        return 0j
+    def marker_entity(self, entities: Entities) -> Entity | None:
+        return Entity("point")
 
-    def spacing(self, facts: Facts) -> complex:
+    def lattice(self, entities: Entities) -> Lattice | None:
+        return Lattice(self.sources, self.marker, self._pitch(entities), self.target, not self.columns)
+
+    def _pitch(self, entities: Entities) -> complex:
         if self.pitch:
             return complex(*self.pitch)
-        sizes = [facts[facts[source].anchor or source].size for source in self.sources]
+        sizes = [entities[entities[source].anchor or source].size for source in self.sources]
         gap_y = self.gap if self.gap_y is None else self.gap_y
         return complex(max(size.real for size in sizes) + self.gap, max(size.imag for size in sizes) + gap_y)
 
-    def demands(self, facts: Facts) -> Iterator[Demand]:
-        pitch, frame = self.spacing(facts), self.target or ROOM
+    def constraints(self, entities: Entities) -> Iterator[Constraint]:
+        pitch, frame = self._pitch(entities), self.target or ROOM
         columns = min(self.columns or 1, len(self.sources))
         rows = math.ceil(len(self.sources) / columns)
-        yield Demand(self.sources[0], [[turned(self.marker, frame, self.angle)]])
+        yield Constraint(self.sources[0], [[turned(self.marker, frame, self.angle)]])
         if self.columns and self.target:
-            yield from (Demand(self.sources[0], [[row]], taste=True) for row in placed_at(self.marker, frame, 0))
+            yield from (prior(self.sources[0], [row]) for row in placed_at(self.marker, frame, 0))
         elif self.angle % 180 == 0:  # so that the two halves can mirror each other
-            centred = centre_at("offset", self.marker, frame, 1, 0 if self.target else _middle_of_room(facts))
+            centred = centre_at("offset", self.marker, frame, 1, 0 if self.target else _middle_of_room(entities))
             centred = centred if self.columns else centred._replace(period=pitch.real / 2)
-            yield Demand(self.sources[0], [[centred]], taste=True)
+            yield prior(self.sources[0], [centred])
         for place, source in enumerate(self.sources):
-            anchor = facts[source].anchor or source
+            anchor = entities[source].anchor or source
             if self.columns:
                 row, column = divmod(place, columns)
                 cell = complex((column - (columns - 1) / 2) * pitch.real, ((rows - 1) / 2 - row) * pitch.imag)
@@ -240,5 +257,5 @@ class Grid(Relation):
                     centre_at("offset from the grid", anchor, self.marker, axis, 0)._replace(period=period)
                     for axis, period in ((1, pitch.real), (1j, pitch.imag))
                 ]
-            zone = contained(source, self.target, facts) if self.target else []
-            yield Demand(source, [[*lattice, turned(anchor, self.marker), *zone]])
+            zone = contained(source, self.target, entities) if self.target else []
+            yield Constraint(source, [[*lattice, turned(anchor, self.marker), *zone]])

@@ -1,4 +1,4 @@
-"""What is known of every thing in a scene before anything is placed: sizes, heights and membership."""
+"""A scene as entities: the size, height and unit of every thing, before anything is placed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -6,16 +6,14 @@ from graphlib import CycleError, TopologicalSorter
 from shapely import Polygon
 
 from roomwright.catalog.categories import L_ARM, category_of
+from roomwright.constraints.entities import FLAT_HEIGHT, Entity
+from roomwright.constraints.profiles import Clearances
+from roomwright.constraints.relations.base import Relation
+from roomwright.constraints.relations.resting import box_surfaces
 from roomwright.errors import Refusal, listed
 from roomwright.geometry.surfaces import Surface
-from roomwright.layout.profiles import clearance
-from roomwright.layout.room import fixed_facts
-from roomwright.relations.base import Relation
-from roomwright.relations.demands import FLAT_HEIGHT, Fact
-from roomwright.relations.resting import box_surfaces
+from roomwright.layout.room import fixed_entities
 from roomwright.schemas.scene import Item, Scene
-
-FITTED = ("counter", "appliance")  # the uses of what stands in a kitchen run
 
 
 def use_of(item: Item) -> str:
@@ -29,7 +27,7 @@ def is_a(item: Item, name: str) -> bool:
     return category is not None and category.name == name
 
 
-class Family:
+class Hierarchy:
     """Which unit holds what."""
 
     def __init__(self, scene: Scene) -> None:
@@ -69,20 +67,20 @@ class Family:
 def _in_settling_order(scene: Scene) -> Iterator[tuple[str, Relation]]:
     """Each object with the relations that give it a height or a surface, after whatever those depend on."""
     holders, needs = dict[str, list[Relation]](), dict[str, list[str]]()
-    for relation in sorted(scene.relations, key=lambda relation: not relation.lifts):
-        for source in relation.sources if relation.lifts or relation.uses_surfaces else []:
-            if relation.lifts and source in holders:
+    for relation in sorted(scene.relations, key=lambda relation: not relation.mount):
+        for source in relation.sources if relation.mount or relation.uses_surfaces else []:
+            if relation.mount and source in holders:
                 holder = holders[source][0]
                 both = f"{holder.describe(source)} ({holder.id}) and {relation.describe(source)}"
                 raise Refusal(f"{source} cannot have two supports: {both}. Remove one with edit_scene.")
             holders.setdefault(source, []).append(relation)
-            needs.setdefault(source, []).extend(relation.named.values() if relation.lifts else [])
+            needs.setdefault(source, []).extend(relation.named.values() if relation.mount else [])
     try:
         order = [name for name in TopologicalSorter(needs).static_order() if name in holders]
     except CycleError as error:
         raise Refusal(f"These would each rest on the next, in a cycle: {listed(error.args[1])}.") from None
-    yield from ((name, holders[name][0]) for name in order if holders[name][0].lifts)
-    yield from ((name, relation) for name in order for relation in holders[name] if not relation.lifts)
+    yield from ((name, holders[name][0]) for name in order if holders[name][0].mount)
+    yield from ((name, relation) for name in order for relation in holders[name] if not relation.mount)
 
 
 def _surfaces_of(item: Item) -> Sequence[Surface]:
@@ -100,23 +98,33 @@ def supports_in(scene: Scene) -> set[str]:
     """The things that have something other than a rug on or under them."""
     heights = {item.id: item.size[2] for item in scene.objects}
     stacked = (relation for relation in scene.relations if relation.uses_surfaces)
-    return {r.named["target"] for r in stacked if r.lifts or any(heights[s] > FLAT_HEIGHT for s in r.sources)}
+    return {r.named["target"] for r in stacked if r.mount or any(heights[s] > FLAT_HEIGHT for s in r.sources)}
 
 
-def facts_of(scene: Scene) -> dict[str, Fact]:
-    facts, family, items = fixed_facts(scene.room), Family(scene), {item.id: item for item in scene.objects}
-    for item in scene.objects:
-        facts[item.id] = Fact("object", complex(*item.size[:2]), item.size[2], round=item.shape == "round")
-        facts[item.id].one_sided = use_of(item) in ("desk", "counter")
-        if use_of(item) == "toilet" and item.clearance != 0:
-            facts[item.id].elbow_room = max(clearance(scene.room, "toilet_side") - item.size[0] / 2, 0)
-    for unit in scene.units:
-        facts[unit.id] = Fact("unit", anchor=family.objects_in(unit.id)[0])
+def _object_entity(item: Item, clearances: Clearances) -> Entity:
+    entity = Entity("object", complex(*item.size[:2]), item.size[2], round=item.shape == "round", pinned=item.pinned)
+    entity.category, entity.footprint, entity.clearance = category_of(item.category), own_outline(item), item.clearance
+    entity.long_arm = {"l_left": -1, "l_right": 1}.get(item.shape, 0)
+    if entity.use == "toilet" and item.clearance != 0:
+        entity.elbow_room = max(clearances["toilet_side"] - item.size[0] / 2, 0)
+    return entity
+
+
+def entities_of(scene: Scene) -> dict[str, Entity]:
+    """Everything in a scene by name, the fixed things first, with the heights and traits that its relations give."""
+    hierarchy, items, clearances = Hierarchy(scene), {item.id: item for item in scene.objects}, scene.room.figures
+    entities = fixed_entities(scene.room) | {item.id: _object_entity(item, clearances) for item in scene.objects}
+    entities |= {unit.id: Entity("unit", anchor=hierarchy.objects_in(unit.id)[0]) for unit in scene.units}
     for name in supports_in(scene):
-        facts[name].surfaces = _surfaces_of(items[name]) if name in items else [Surface(facts[name].height)]
+        entities[name].surfaces = _surfaces_of(items[name]) if name in items else [Surface(entities[name].height)]
     for name, relation in _in_settling_order(scene):
-        relation.settle(name, facts, scene.room.height, pose.z if (pose := items[name].pose) else None)
-    return facts
+        relation.settle(name, entities, scene.room.height, pose.z if (pose := items[name].pose) else None)
+        entities[name].mount = relation.mount or entities[name].mount
+    for name in (name for relation in scene.relations for name in relation.backed_sources()):
+        entities[name].is_backed = True
+    for relation in scene.relations:
+        relation.annotate(entities)
+    return entities
 
 
 def carried(scene: Scene) -> dict[str, list[str]]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from roomwright.constraints.entities import Area, Entity
+from roomwright.constraints.measures import TOLERANCE
 from roomwright.geometry.surfaces import OPEN_SKY, SAME_LEVEL, Rectangle, Surface
-from roomwright.relations.demands import Area, Fact
-from roomwright.relations.measures import TOLERANCE
 
 TOP_THICKNESS = 0.03  # of a thing whose shape is not known
 HIGHEST_WORKTOP, HANDY_HEIGHT = 1.5, 1.2  # metres: a higher top is used last, and a shelf near the second first
@@ -26,22 +26,22 @@ def box_surfaces(height: float) -> tuple[Surface, ...]:
     return Surface(height), Surface(0.0, height - TOP_THICKNESS)
 
 
-def extent_of(surface: Surface, support: Fact) -> Rectangle:
+def extent_of(surface: Surface, support: Entity) -> Rectangle:
     half = support.size / 2
     return surface.rectangle or Rectangle(-half.real, -half.imag, half.real, half.imag)
 
 
-def _is_shelf(surface: Surface, support: Fact) -> bool:
+def _is_shelf(surface: Surface, support: Entity) -> bool:
     size = extent_of(surface, support).size
     return surface.z > 0 and (not surface.rectangle or min(size.real, size.imag) >= LEAST_SHELF)
 
 
-def shelves_of(support: Fact) -> list[float]:
+def shelves_of(support: Entity) -> list[float]:
     """The heights of its surfaces that are more than ledges, from the lowest."""
     return sorted({surface.z for surface in support.surfaces if _is_shelf(surface, support)})
 
 
-def tops_of(support: Fact) -> list[Surface]:
+def tops_of(support: Entity) -> list[Surface]:
     """The surfaces that things can stand on, in the order that people use them."""
     if not shelves_of(support):  # a lectern or a rail: whatever is put on it lies across its top
         return [Surface(support.height)]
@@ -57,7 +57,7 @@ def tops_of(support: Fact) -> list[Surface]:
     return sorted(surfaces, key=rank)
 
 
-def voids_of(support: Fact) -> list[Surface]:
+def voids_of(support: Entity) -> list[Surface]:
     """The floor under it, each part with its headroom from the room's floor, the largest first."""
     own = [s._replace(headroom=s.headroom + support.z) for s in support.surfaces if not s.z]
     return [Surface(0.0, support.z)] * bool(support.z) + sorted(own, key=lambda s: -extent_of(s, support).area)
@@ -84,12 +84,12 @@ def area_for(surface: Surface, size: complex, wish: Wish, overhanging: bool) -> 
 
 
 def areas_among(
-    surfaces: Sequence[Surface], fact: Fact, height: float, wish: Wish, ceiling: float = OPEN_SKY
+    surfaces: Sequence[Surface], entity: Entity, height: float, wish: Wish, ceiling: float = OPEN_SKY
 ) -> list[Area]:
     """The places that can take an object of this height, under a `ceiling`. It overhangs only if it must."""
     tall_enough = [surface for surface in surfaces if min(surface.headroom, ceiling - surface.z) >= height - 1e-3]
     for overhanging in (False, True):
-        if areas := [area for s in tall_enough if (area := area_for(s, fact.size, wish, overhanging))]:
+        if areas := [area for s in tall_enough if (area := area_for(s, entity.size, wish, overhanging))]:
             return areas
     return []
 
@@ -123,14 +123,14 @@ def spread(sizes: Sequence[complex], bounds: Rectangle) -> list[complex] | None:
     return centres
 
 
-def chosen_area(areas: Sequence[Area], fact: Fact, support: Fact, wish: Wish) -> Area:
+def chosen_area(areas: Sequence[Area], entity: Entity, support: Entity, wish: Wish) -> Area:
     """The first area with room left, trying the object's present height first; failing that, the emptiest."""
 
     def is_present(area: Area) -> bool:
         return wish.present_z is not None and abs(area.surface.z - wish.present_z) < SAME_LEVEL
 
     def sizes_on(area: Area) -> list[complex]:
-        return [*support.loads.get(area.surface, {}).values(), area.turned(fact.size)]
+        return [*support.loads.get(area.surface, {}).values(), area.turned(entity.size)]
 
     def fullness(area: Area) -> float:
         return sum(size.real * size.imag for size in sizes_on(area)) / extent_of(area.surface, support).area

@@ -9,12 +9,13 @@ import numpy as np
 import shapely
 from shapely import Polygon, affinity
 
+from roomwright.constraints.constraint import MUST, WEIGHTS, Constraint
+from roomwright.constraints.measures import TOLERANCE
 from roomwright.geometry.boxes import Array, Boxes
 from roomwright.geometry.polygons import polygons_of
 from roomwright.layout.colliders import Layer
-from roomwright.layout.program import MUST, WEIGHTS, Program, Want
+from roomwright.layout.problem import Problem
 from roomwright.layout.routes import NarrowDoor, Route, Routes, narrow_doors
-from roomwright.relations.measures import TOLERANCE
 from roomwright.schemas.scene import Scene, Status
 
 AREA_TOLERANCE = 3e-4  # square metres, as in R3L appendix G.2
@@ -30,25 +31,25 @@ class Clash(NamedTuple):
     region: Polygon
 
 
-class Verdict:
+class Validation:
     """Things that have no pose yet, and the demands on them, are not judged."""
 
-    def __init__(self, program: Program, boxes: Boxes | None = None) -> None:
-        self.program = program
+    def __init__(self, problem: Problem, boxes: Boxes | None = None) -> None:
+        self.problem = problem
         self.placed: Array
-        self.boxes, self.placed = program.stored() if boxes is None else (boxes, np.ones(len(program.names), bool))
+        self.boxes, self.placed = problem.stored() if boxes is None else (boxes, np.ones(len(problem.names), bool))
         self.shapes = self._shapes()
-        clashes, demand = self._clashes(), program.colliders.demand
-        self.clashes = [clash for clash in clashes if demand[clash.first] < 0]
-        self._measure([clash for clash in clashes if demand[clash.first] >= 0])
+        clashes, constraint_id = self._clashes(), problem.colliders.constraint
+        self.clashes = [clash for clash in clashes if constraint_id[clash.first] < 0]
+        self._measure([clash for clash in clashes if constraint_id[clash.first] >= 0])
 
     def _shapes(self) -> Array:
-        colliders = self.program.colliders
+        colliders = self.problem.colliders
         carriers = self.boxes.take(colliders.carrier)
         boxes = colliders.local.carried_by(carriers)
-        is_span = np.isin(colliders.carrier, self.program.spans[:, 0])
+        is_span = np.isin(colliders.carrier, self.problem.spans[:, 0])
         # A clear space, like a relation, holds if it is short by no more than the tolerance.
-        shrink = TOLERANCE * (colliders.demand >= 0)
+        shrink = TOLERANCE * (colliders.constraint >= 0)
         core = boxes.core + is_span * carriers.core - shrink * (boxes.radius == 0) * (1 + 1j)
         core = np.maximum(core.real, 0) + 1j * np.maximum(core.imag, 0)
         shapes = polygons_of(boxes._replace(core=core, radius=np.maximum(boxes.radius - shrink, 0)))
@@ -61,11 +62,13 @@ class Verdict:
         return shapes
 
     def _clashes(self) -> list[Clash]:
-        colliders, shapes, floor = self.program.colliders, self.shapes, self.program.floor
+        colliders, shapes, floor = self.problem.colliders, self.shapes, self.problem.floor
         area: Array = shapely.area(shapes)
         live = np.flatnonzero(self.placed[colliders.carrier] & (area > 0))[1:]
         one, two = live[shapely.STRtree(shapes[live]).query(shapes[live], "intersects")]
-        rank = np.where(colliders.demand >= 0, -2, -1 * (colliders.carrier > 0)) * len(shapes) - np.arange(len(shapes))
+        rank = np.where(colliders.constraint >= 0, -2, -1 * (colliders.carrier > 0)) * len(shapes) - np.arange(
+            len(shapes)
+        )
         keep = (rank[one] < rank[two]) & colliders.may_not_meet(one, two)
         one, two = one[keep], two[keep]
         shapely.prepare(inside := floor.buffer(1e-5, join_style="mitre"))
@@ -76,80 +79,82 @@ class Verdict:
         one, two = np.concatenate([one, out]), np.concatenate([two, np.full(len(out), WALLS)])
         limit = np.minimum(AREA_TOLERANCE, 0.05 * np.minimum(area[one], area[two]))
         areas: Array = shapely.area(regions)
-        real = np.flatnonzero(areas > np.where(colliders.demand[one] >= 0, 1e-7, limit))
+        real = np.flatnonzero(areas > np.where(colliders.constraint[one] >= 0, 1e-7, limit))
         return [Clash(int(one[n]), int(two[n]), regions[n]) for n in real[np.argsort(-areas[real], kind="stable")]]
 
     def _measure(self, intrusions: list[Clash]) -> None:
-        program, colliders = self.program, self.program.colliders
-        value, self.slope = program.batch.measure(self.boxes.take(program.source), self.boxes.take(program.target))
-        live = self.placed[program.source] & self.placed[program.target]
-        numbers = np.zeros(len(program.names))
-        for number in (program.index[name] for name in program.numbers):
-            if (ties := live & (program.number == number)).any():
-                numbers[number] = self._shared_value(value, ties, program.source == number)
-            value[program.source == number], live[program.source == number] = numbers[number], ties.any()
-        self.values = program.batch.unwrap(value - numbers[program.number]) + numbers[program.number]
+        problem, colliders = self.problem, self.problem.colliders
+        value, self.slope = problem.batch.measure(self.boxes.take(problem.source), self.boxes.take(problem.target))
+        live = self.placed[problem.source] & self.placed[problem.target]
+        numbers = np.zeros(len(problem.names))
+        for number in (problem.index[name] for name in problem.numbers):
+            if (ties := live & (problem.number == number)).any():
+                numbers[number] = self._shared_value(value, ties, problem.source == number)
+            value[problem.source == number], live[problem.source == number] = numbers[number], ties.any()
+        self.values = problem.batch.unwrap(value - numbers[problem.number]) + numbers[problem.number]
         self.numbers = numbers
-        self.residuals = program.batch.residual(value - numbers[program.number])
+        self.residuals = problem.batch.residual(value - numbers[problem.number])
 
-        counts = np.array([want.options for want in program.wants], int)
+        counts = problem.option_counts
         errors = np.where(np.arange(counts.max(initial=1)) < counts[:, None], 0.0, np.inf)
-        np.maximum.at(errors, (program.demand, program.option), abs(self.residuals))
+        np.maximum.at(errors, (problem.constraint, problem.option), abs(self.residuals))
         for clash in intrusions:
-            place = colliders.demand[clash.first], colliders.option[clash.first]
+            place = colliders.constraint[clash.first], colliders.option[clash.first]
             errors[place] = max(errors[place], TOLERANCE + width_of(clash.region))
         self.chosen, self.errors = errors.argmin(1), errors.min(1)
         self._option_holds = errors <= TOLERANCE + 1e-6
-        self.errors[program.demand[~live]] = 0
+        self.errors[problem.constraint[~live]] = 0
         self.intrusions = [
-            clash for clash in intrusions if self.chosen[colliders.demand[clash.first]] == colliders.option[clash.first]
+            clash
+            for clash in intrusions
+            if self.chosen[colliders.constraint[clash.first]] == colliders.option[clash.first]
         ]
         broken = np.flatnonzero(self.errors > TOLERANCE + 1e-6).tolist()
-        ranked = sorted(broken, key=lambda n: (-min(program.weights[n], MUST), -self.errors[n]))
-        self.broken = [n for n in ranked if program.wants[n].origin != "taste"]
-        self.distaste = sum(program.weights[n] for n in ranked if program.wants[n].origin == "taste")
+        ranked = sorted(broken, key=lambda n: (-min(problem.weights[n], MUST), -self.errors[n]))
+        self.broken = [n for n in ranked if problem.constraints[n].origin != "prior"]
+        self.prior_cost = sum(problem.weights[n] for n in ranked if problem.constraints[n].origin == "prior")
 
     def _shared_value(self, value: Array, ties: Array, stated: Array) -> float:
         """The middle one of the values that share a number, each relation counted by its nearest option."""
-        terms = self.program.terms
+        terms = self.problem.terms
         low, high, period = terms.low[stated][0], terms.high[stated][0], terms.period[stated][0]
         values = value[ties] - period * np.round((value[ties] - (low + high) / 2) / period) * (period == 360)
         order = np.argsort(abs(values - np.clip(values, low, high)), kind="stable")
-        source = self.program.demand[ties][order]
-        single = np.array([self.program.wants[demand].options == 1 for demand in source])
+        source = self.problem.constraint[ties][order]
+        single = self.problem.option_counts[source] == 1
         single[np.unique(source, return_index=True)[1]] = True
         return float(np.sort(values[order][single])[single.sum() // 2])
 
-    def clear_spaces(self) -> Iterator[tuple[int, Want]]:
+    def clear_spaces(self) -> Iterator[tuple[int, Constraint]]:
         """The colliders that clearances and relations keep empty in this layout, each with what asks for it."""
-        colliders, chosen = self.program.colliders, self.chosen.copy()
+        colliders, chosen = self.problem.colliders, self.chosen.copy()
         walked_to = [route.space for route in self.routes if route.space is not None]
-        chosen[colliders.demand[walked_to]] = colliders.option[walked_to]
-        for number in np.flatnonzero((colliders.demand >= 0) & self.placed[colliders.carrier]).tolist():
-            want = self.program.wants[demand := colliders.demand[number]]
-            if want.origin != "taste" and colliders.option[number] == chosen[demand]:
-                yield from [(number, want)] if colliders.records[number].whole_space else []
+        chosen[colliders.constraint[walked_to]] = colliders.option[walked_to]
+        for number in np.flatnonzero((colliders.constraint >= 0) & self.placed[colliders.carrier]).tolist():
+            constraint = self.problem.constraints[constraint_id := colliders.constraint[number]]
+            if constraint.origin != "prior" and colliders.option[number] == chosen[constraint_id]:
+                yield from [(number, constraint)] if colliders.records[number].whole_space else []
 
     @cached_property
     def routes(self) -> list[Route]:
         """From the first door to the others and to each clear space, and those that relations state."""
-        if not self.program.has_routes:
+        if not self.problem.has_routes:
             return []
-        routes, colliders = Routes(self.program, self.boxes, self.shapes, self.placed), self.program.colliders
+        routes, colliders = Routes(self.problem, self.boxes, self.shapes, self.placed), self.problem.colliders
         options = defaultdict[int, dict[int, list[Route]]](dict)
         for route in routes.to_clear_spaces():
             record = colliders.records[route.space or 0]
-            options[record.demand].setdefault(record.option, []).append(route)
+            options[record.constraint].setdefault(record.option, []).append(route)
         served = []
-        for demand, ways in options.items():
+        for constraint_id, ways in options.items():
             # Either side of a single bed will do, if that same side is both clear and reachable.
-            clear = (way for option, way in ways.items() if self._option_holds[demand, option])
-            served += next((way for way in clear if all(route.open for route in way)), ways[self.chosen[demand]])
+            clear = (way for option, way in ways.items() if self._option_holds[constraint_id, option])
+            served += next((way for way in clear if all(route.open for route in way)), ways[self.chosen[constraint_id]])
         return [*routes.between_doors(), *served, *routes.stated()]
 
     @cached_property
     def narrow_doors(self) -> Sequence[NarrowDoor]:
-        return narrow_doors(self.program)
+        return narrow_doors(self.problem)
 
     @property
     def blocked(self) -> list[Route]:
@@ -164,17 +169,25 @@ class Verdict:
     @cached_property
     def gave(self) -> set[tuple[str | None, str]]:
         """Each relation id and source that does not hold as stated. A shared number gives for all that use it."""
-        wants = self.program.wants
-        broken = [wants[n] for n in self.broken]
-        shares = {want.name for want in broken if want.origin == "share"}
-        broken += [want for want in wants if want.origin in ("relation", "tie") and want.name in shares]
-        gave = {(want.relation.id, want.source) for want in broken if want.relation and want.origin != "share"}
+        constraints = self.problem.constraints
+        broken = [constraints[n] for n in self.broken]
+        shares = {constraint.name for constraint in broken if constraint.origin == "share"}
+        broken += [
+            constraint
+            for constraint in constraints
+            if constraint.origin in ("relation", "tie") and constraint.name in shares
+        ]
+        gave = {
+            (constraint.relation.id, constraint.source)
+            for constraint in broken
+            if constraint.relation and constraint.origin != "share"
+        }
         gave |= {(door.relation.id, door.source) for door in self.narrow_doors if door.relation}
         return gave | {(route.relation.id, route.start) for route in self.blocked if route.relation}
 
     @property
     def status(self) -> Status:
-        musts = {relation.id for relation in self.program.scene.relations if relation.priority == "must"}
+        musts = {relation.id for relation in self.problem.scene.relations if relation.priority == "must"}
         if self.clashes or any(name in musts for name, _ in self.gave):
             return "infeasible"
         return "relaxed" if self.broken or self.blocked or self.narrow_doors else "solved"
@@ -184,35 +197,35 @@ class Verdict:
         """Orders layouts: validity first, then the weight of what gave, then by how much."""
         errors = self.errors[self.broken]
         cost = (
-            self.program.weights[self.broken] * (0.65 + 0.2 * errors / (errors + 0.3) + 0.3 * errors.clip(max=4))
-        ).sum() + self.distaste
+            self.problem.weights[self.broken] * (0.65 + 0.2 * errors / (errors + 0.3) + 0.3 * errors.clip(max=4))
+        ).sum() + self.prior_cost
         return float(cost + self.detours + sum(10 * MUST * (1 + clash.region.area) for clash in self.clashes))
 
     def _percent(self, names: set[str]) -> float:
-        return round(100 * len(names.intersection(self.program.objects)) / max(len(self.program.objects), 1), 1)
+        return round(100 * len(names.intersection(self.problem.objects)) / max(len(self.problem.objects), 1), 1)
 
     @property
     def collision_percent(self) -> float:
         """R3L's %CR: the share of objects that overlap another, or an obstacle."""
-        records = self.program.colliders.records
+        records = self.problem.colliders.records
         solid = [clash for clash in self.clashes if records[clash.second].layer & (Layer.SOLID | Layer.OBSTACLE)]
         return self._percent({records[n].owner for clash in solid for n in clash[:2]})
 
     @property
     def outside_percent(self) -> float:
         """R3L's %OR: the share of objects that leave the room."""
-        records = self.program.colliders.records
+        records = self.problem.colliders.records
         return self._percent({records[clash.first].owner for clash in self.clashes if clash.second == WALLS})
 
 
-def status_of(scene: Scene, verdict: Verdict | None = None) -> Status | Literal["unsolved"]:
+def status_of(scene: Scene, validation: Validation | None = None) -> Status | Literal["unsolved"]:
     """The last solve's status, or `solved` if everything has a place and holds after the edits made since."""
     if scene.is_judged or not scene.solve:
         return scene.status
-    verdict = verdict or Verdict(Program(scene))
+    validation = validation or Validation(Problem(scene))
     if scene.status != "unsolved":
-        return verdict.status
-    return "solved" if verdict.placed.all() and verdict.status == "solved" else "unsolved"
+        return validation.status
+    return "solved" if validation.placed.all() and validation.status == "solved" else "unsolved"
 
 
 def width_of(region: Polygon) -> float:

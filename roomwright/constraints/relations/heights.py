@@ -5,24 +5,21 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from roomwright.geometry.surfaces import OPEN_SKY, Rectangle, Surface
-from roomwright.relations.base import BACKINGS, Priority, Relation, Roles
-from roomwright.relations.demands import (
-    Area,
-    Demand,
-    Facts,
+from roomwright.constraints.constraint import (
+    Constraint,
     Option,
-    Row,
+    Residual,
     backed_on,
     centre_at,
     contained,
     placed_at,
+    prior,
     turned,
-    wall_choices,
 )
-from roomwright.relations.fields import Length, Name, Offset
-from roomwright.relations.measures import UNBOUNDED, Measure
-from roomwright.relations.resting import (
+from roomwright.constraints.entities import Area, Entities, wall_choices
+from roomwright.constraints.measures import UNBOUNDED, Measure
+from roomwright.constraints.relations.base import BACKINGS, Priority, Relation, Roles
+from roomwright.constraints.relations.resting import (
     Wish,
     areas_among,
     chosen_area,
@@ -32,15 +29,19 @@ from roomwright.relations.resting import (
     tops_of,
     voids_of,
 )
+from roomwright.fields import Length, Name, Offset
+from roomwright.geometry.surfaces import OPEN_SKY, Rectangle, Surface
 
 EYE_LEVEL = 1.5
 GAP_ABOVE = {"mounted": 0.3, "hanging": 0.75}
 
 
-def _in_rectangle(source: str, target: str, bounds: Rectangle, whole: bool) -> list[Row]:
+def _in_rectangle(source: str, target: str, bounds: Rectangle, whole: bool) -> list[Residual]:
     """The source's footprint, or only its centre, lies in a rectangle of the target's frame."""
     limits = zip((-1, -1j, 1, 1j), (-bounds.left, -bounds.back, bounds.right, bounds.front), strict=True)
-    return [Row("reach", Measure.OFFSET, source, target, (-UNBOUNDED, limit), axis, whole) for axis, limit in limits]
+    return [
+        Residual("reach", Measure.OFFSET, source, target, (-UNBOUNDED, limit), axis, whole) for axis, limit in limits
+    ]
 
 
 def _in_words(surface: Surface, bounds: Rectangle) -> str:
@@ -57,63 +58,73 @@ class Stacked(Relation):
     carries = True
     lets_overlap = True
     uses_surfaces = True
+    sets_yaw = True
 
     priority: Priority = "must"
     target: Name
     x: Offset | None = None
     y: Offset | None = None
 
-    def _is_rug(self, source: str, facts: Facts) -> bool:
+    def _is_rug(self, source: str, entities: Entities) -> bool:
         return False
 
-    def _take(self, source: str, facts: Facts, areas: Sequence[Area], wish: Wish) -> Area:
+    def _take(self, source: str, entities: Entities, areas: Sequence[Area], wish: Wish) -> Area:
         """Choose among the areas. The solver may still move the source to another at the same height."""
-        fact, support = facts[source], facts[self.target]
-        area = chosen_area(areas, fact, support, wish)
-        fact.rests[self.target] = [area, *(a for a in areas if a is not area and a.surface.z == area.surface.z)]
-        support.loads.setdefault(area.surface, {})[source] = area.turned(fact.size)
+        entity, support = entities[source], entities[self.target]
+        area = chosen_area(areas, entity, support, wish)
+        entity.rests[self.target] = [area, *(a for a in areas if a is not area and a.surface.z == area.surface.z)]
+        support.loads.setdefault(area.surface, {})[source] = area.turned(entity.size)
         return area
 
-    def _rows(self, source: str, area: Area, facts: Facts) -> list[Row]:
+    def annotate(self, entities: Entities) -> None:
+        for entity in (entities[source] for source in self.sources):
+            entity.enters.update([self.target] if entity.flat or self.target in entity.rests else [])
+
+    def _rows(self, source: str, area: Area, entities: Entities) -> list[Residual]:
         if not area.whole_within:
-            return contained(source, self.target, facts)
+            return contained(source, self.target, entities)
         centre = _in_rectangle(source, self.target, area.centre_within, False) if area.centre_within else []
         return [*_in_rectangle(source, self.target, area.whole_within, True), *centre]
 
-    def demands(self, facts: Facts) -> Iterator[Demand]:
-        support, places = facts[self.target], dict[str, complex]()
+    def constraints(self, entities: Entities) -> Iterator[Constraint]:
+        support, places = entities[self.target], dict[str, complex]()
         for surface, sizes in support.loads.items():
             bounds = extent_of(surface, support)
             places |= zip(sizes, spread(list(sizes.values()), bounds) or [bounds.centre] * len(sizes), strict=True)
         for source in self.sources:
-            areas, is_rug = facts[source].rests.get(self.target) or [Area(Surface(0))], self._is_rug(source, facts)
+            areas, is_rug = (
+                entities[source].rests.get(self.target) or [Area(Surface(0))],
+                self._is_rug(source, entities),
+            )
             stated = []
             for row, value in zip(placed_at(source, self.target, places.get(source, 0)), (self.x, self.y), strict=True):
                 if value is not None or is_rug:
                     stated.append(row._replace(bounds=(value or 0, value or 0)))
                 else:
-                    yield Demand(source, [[row]], taste=True)
-            yield Demand(source, [stated] if is_rug else [[*self._rows(source, a, facts), *stated] for a in areas])
-            yield Demand(source, [[turned(source, self.target, areas[0].angle)]], taste=True)
+                    yield prior(source, [row])
+            yield Constraint(
+                source, [stated] if is_rug else [[*self._rows(source, a, entities), *stated] for a in areas]
+            )
+            yield prior(source, [turned(source, self.target, areas[0].angle)])
 
-    def objections(self, facts: Facts) -> Iterator[str]:
-        room = facts[self.target].size
+    def objections(self, entities: Entities) -> Iterator[str]:
+        room = entities[self.target].size
         for source in self.sources:
-            size = facts[source].size
+            size = entities[source].size
             spare = max(min((room - turn).real, (room - turn).imag) for turn in (size, complex(size.imag, size.real)))
-            if spare < -0.01 and not self._is_rug(source, facts):
+            if spare < -0.01 and not self._is_rug(source, entities):
                 yield (
                     f"{source} ({size.real:g} x {size.imag:g} m) is larger than {self.target} "
                     f"({room.real:g} x {room.imag:g} m), so it cannot be {self.kind} it"
                 )
 
-    def _misfits(self, facts: Facts, surfaces: Sequence[Surface]) -> Iterator[str]:
-        support = facts[self.target]
+    def _misfits(self, entities: Entities, surfaces: Sequence[Surface]) -> Iterator[str]:
+        support = entities[self.target]
         largest = sorted(surfaces, key=lambda surface: -extent_of(surface, support).area)[:2]
         has = " or ".join(dict.fromkeys(_in_words(surface, extent_of(surface, support)) for surface in largest))
         for source in self.sources:
-            if self.target not in (fact := facts[source]).rests and not self._is_rug(source, facts):
-                size = f"{fact.size.real:g} x {fact.size.imag:g} m, {fact.height:g} m high"
+            if self.target not in (entity := entities[source]).rests and not self._is_rug(source, entities):
+                size = f"{entity.size.real:g} x {entity.size.imag:g} m, {entity.height:g} m high"
                 there = " at that x and y" * (self.x is not None or self.y is not None)
                 limit = f", below {support.ceiling:.2f} m" * (support.ceiling < OPEN_SKY)
                 yield f"{source} ({size}) has no room {self.kind} {self.target}{there}. There is {has or 'none'}{limit}"
@@ -122,34 +133,34 @@ class Stacked(Relation):
 class On(Stacked):
     """`shelf` counts the target's surfaces from the lowest, which is 1."""
 
-    lifts = True
+    mount = "surface"
 
     kind: Literal["on"]
     shelf: Annotated[int, Field(ge=1)] | None = None
 
-    def _surfaces(self, facts: Facts) -> list[Surface]:
-        tops = tops_of(facts[self.target])
-        heights = shelves_of(facts[self.target])[self.shelf - 1 : self.shelf] if self.shelf else None
+    def _surfaces(self, entities: Entities) -> list[Surface]:
+        tops = tops_of(entities[self.target])
+        heights = shelves_of(entities[self.target])[self.shelf - 1 : self.shelf] if self.shelf else None
         return [surface for surface in tops if heights is None or surface.z in heights]
 
-    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
-        fact, support, surfaces = facts[source], facts[self.target], self._surfaces(facts)
+    def settle(self, source: str, entities: Entities, ceiling: float, present_z: float | None) -> None:
+        entity, support, surfaces = entities[source], entities[self.target], self._surfaces(entities)
         wish = Wish(self.x, self.y, None if present_z is None else present_z - support.z)
-        if not (areas := areas_among(surfaces, fact, fact.height, wish, min(ceiling, support.ceiling) - support.z)):
-            fact.z = 0.0 if support.flat else support.top
+        if not (areas := areas_among(surfaces, entity, entity.height, wish, min(ceiling, support.ceiling) - support.z)):
+            entity.z = 0.0 if support.flat else support.top
             return
-        surface = self._take(source, facts, areas, wish).surface
-        fact.z = 0.0 if support.flat else support.z + surface.z
-        fact.ceiling = min(support.ceiling, fact.z + surface.headroom)
+        surface = self._take(source, entities, areas, wish).surface
+        entity.z = 0.0 if support.flat else support.z + surface.z
+        entity.ceiling = min(support.ceiling, entity.z + surface.headroom)
 
-    def objections(self, facts: Facts) -> Iterator[str]:
-        if self.shelf and self.shelf > len(heights := shelves_of(facts[self.target])):
+    def objections(self, entities: Entities) -> Iterator[str]:
+        if self.shelf and self.shelf > len(heights := shelves_of(entities[self.target])):
             numbered = ", ".join(f"{number} at {height:.2f} m" for number, height in enumerate(heights, 1))
             yield f"{self.target} has no shelf {self.shelf}; it has {numbered or 'none'}"
-        yield from super().objections(facts)
+        yield from super().objections(entities)
 
-    def misfits(self, facts: Facts) -> Iterator[str]:
-        return self._misfits(facts, self._surfaces(facts))
+    def misfits(self, entities: Entities) -> Iterator[str]:
+        return self._misfits(entities, self._surfaces(entities))
 
 
 class Under(Stacked):
@@ -157,23 +168,23 @@ class Under(Stacked):
 
     kind: Literal["under"]
 
-    def _is_rug(self, source: str, facts: Facts) -> bool:
-        return facts[source].flat
+    def _is_rug(self, source: str, entities: Entities) -> bool:
+        return entities[source].flat
 
-    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
-        fact, voids, wish = facts[source], voids_of(facts[self.target]), Wish(self.x, self.y)
-        if not fact.flat and (areas := areas_among(voids, fact, fact.top, wish)):
-            fact.ceiling = min(fact.ceiling, self._take(source, facts, areas, wish).surface.headroom)
+    def settle(self, source: str, entities: Entities, ceiling: float, present_z: float | None) -> None:
+        entity, voids, wish = entities[source], voids_of(entities[self.target]), Wish(self.x, self.y)
+        if not entity.flat and (areas := areas_among(voids, entity, entity.top, wish)):
+            entity.ceiling = min(entity.ceiling, self._take(source, entities, areas, wish).surface.headroom)
 
-    def objections(self, facts: Facts) -> Iterator[str]:
-        solid = [source for source in self.sources if not facts[source].flat]
-        if solid and facts[self.target].role == "unit":
+    def objections(self, entities: Entities) -> Iterator[str]:
+        solid = [source for source in self.sources if not entities[source].flat]
+        if solid and entities[self.target].role == "unit":
             yield f"only a flat thing can lie under a whole unit; name the member that {solid[0]} goes under"
         else:
-            yield from super().objections(facts)
+            yield from super().objections(entities)
 
-    def misfits(self, facts: Facts) -> Iterator[str]:
-        return self._misfits(facts, voids_of(facts[self.target]))
+    def misfits(self, entities: Entities) -> Iterator[str]:
+        return self._misfits(entities, voids_of(entities[self.target]))
 
 
 class Mounted(Relation):
@@ -181,7 +192,8 @@ class Mounted(Relation):
 
     references: ClassVar[dict[str, Roles]] = {"target": BACKINGS, "other": ("object", "obstacle", "door", "window")}
     source_roles = ("object",)
-    lifts = True
+    mount = "wall"
+    sets_yaw = True
 
     kind: Literal["mounted"]
     priority: Priority = "must"
@@ -196,20 +208,20 @@ class Mounted(Relation):
             raise ValueError("mounted takes z (its underside), or other with gap (its height above that thing)")
         return self
 
-    def options(self, source: str, facts: Facts) -> list[Option]:
+    def options(self, source: str, entities: Entities) -> list[Option]:
         over = [centre_at("offset", self.other, source, 1, 0)] if self.other else []
         # Measured from the source, so that a thing standing sideways to the wall can still be under it.
         near = (
             [centre_at("distance", self.other, source, 1j, 0)._replace(bounds=(-1, 0.6), own=-1)] if self.other else []
         )
-        walls = wall_choices(self.target, facts, facts[source].size.real)
+        walls = wall_choices(self.target, entities, entities[source].size.real)
         return [[*backed_on(source, wall), *over, *near] for wall in walls]
 
-    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
+    def settle(self, source: str, entities: Entities, ceiling: float, present_z: float | None) -> None:
         if self.z is None and self.other:
-            facts[source].z = facts[self.other].top + (GAP_ABOVE[self.kind] if self.gap is None else self.gap)
+            entities[source].z = entities[self.other].top + (GAP_ABOVE[self.kind] if self.gap is None else self.gap)
         else:
-            facts[source].z = max(EYE_LEVEL - facts[source].height / 2, 0) if self.z is None else self.z
+            entities[source].z = max(EYE_LEVEL - entities[source].height / 2, 0) if self.z is None else self.z
 
 
 class Hanging(Relation):
@@ -218,7 +230,7 @@ class Hanging(Relation):
     references: ClassVar[dict[str, Roles]] = {"target": ("object", "obstacle", "zone", "point")}
     source_roles = ("object",)
     carries = True
-    lifts = True
+    mount = "ceiling"
 
     kind: Literal["hanging"]
     target: Name | None = None
@@ -233,19 +245,19 @@ class Hanging(Relation):
             raise ValueError("hanging takes z (its underside), or a target with gap (its height above that thing)")
         return self
 
-    def demands(self, facts: Facts) -> Iterator[Demand]:
+    def constraints(self, entities: Entities) -> Iterator[Constraint]:
         for source in self.sources if self.target else []:
-            yield Demand(source, [placed_at(source, self.target or "", complex(self.x, self.y))])
-            yield Demand(source, [[turned(source, self.target or "")]], taste=True)
+            yield Constraint(source, [placed_at(source, self.target or "", complex(self.x, self.y))])
+            yield prior(source, [turned(source, self.target or "")])
 
-    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
-        facts[source].z = self._underside(source, facts, ceiling)
+    def settle(self, source: str, entities: Entities, ceiling: float, present_z: float | None) -> None:
+        entities[source].z = self._underside(source, entities, ceiling)
 
-    def _underside(self, source: str, facts: Facts, ceiling: float) -> float:
-        highest = max(ceiling - facts[source].height, 0)
+    def _underside(self, source: str, entities: Entities, ceiling: float) -> float:
+        highest = max(ceiling - entities[source].height, 0)
         if self.z is not None or not self.target:
             return highest if self.z is None else self.z
-        below = facts[self.target].top
+        below = entities[self.target].top
         if self.gap is not None:
             return below + self.gap
         return min(below + GAP_ABOVE[self.kind], highest) if below > 0.5 else highest

@@ -4,12 +4,12 @@ from typing import Annotated, Any, get_args
 
 from pydantic import Field, GetJsonSchemaHandler
 
-from roomwright.relations.base import Relation
-from roomwright.relations.heights import Hanging, Mounted, On, Under
-from roomwright.relations.patterns import Grid, Run, Seats
-from roomwright.relations.placement import AgainstWall, At, Corner, Inside
-from roomwright.relations.relative import Aligned, Angle, Around, Between, Distance, Facing, Gap, Side
-from roomwright.relations.spaces import KeepClear, Path, Sees
+from roomwright.constraints.relations.base import Relation
+from roomwright.constraints.relations.heights import Hanging, Mounted, On, Under
+from roomwright.constraints.relations.patterns import Grid, Run, Seats
+from roomwright.constraints.relations.placement import AgainstWall, At, Corner, Inside
+from roomwright.constraints.relations.relative import Aligned, Angle, Around, Between, Distance, Facing, Gap, Side
+from roomwright.constraints.relations.spaces import KeepClear, Path, Sees
 
 Kind = (
     (AgainstWall | Corner | At | Inside)

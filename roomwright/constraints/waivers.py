@@ -7,7 +7,7 @@ projected onto the relations. The poses that result are the roomiest that the re
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -15,20 +15,18 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
+from roomwright.constraints.constraint import WEIGHTS, Constraint, Residual, Space, batch_of
+from roomwright.constraints.entities import Entities, leading_object
+from roomwright.constraints.measures import TOLERANCE, UNBOUNDED, Measure
 from roomwright.geometry.boxes import Array, Boxes
 from roomwright.geometry.polygons import points_of, polygons_of, rectangle, xy
-from roomwright.layout.facts import own_outline
-from roomwright.relations.base import Relation
-from roomwright.relations.demands import Demand, Facts, Row, Space, batch_of
-from roomwright.relations.measures import TOLERANCE, UNBOUNDED, Measure
-from roomwright.schemas.scene import Scene
 
 OWNER, OTHER = "owner", "other"
 STARTING_GAP = 2.0  # metres; more than any clearance
 MOST_STEPS, MOST_COMBINATIONS = 12, 8
 NUDGE = 1e-5  # for finite differences
 UNKNOWNS = np.array([1.0, 1.0, 0.1])  # the scales of x, y and yaw: a pose slides before it turns
-IN_FRONT_OF_THE_WALL = Row("", Measure.OFFSET, OTHER, OWNER, (0.0, UNBOUNDED), 1j, -1, 1)
+IN_FRONT_OF_THE_WALL = Residual("", Measure.OFFSET, OTHER, OWNER, (0.0, UNBOUNDED), 1j, -1, 1)
 
 Options = tuple[tuple[Space, ...], ...]
 
@@ -50,15 +48,15 @@ class Footprint(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """Two objects and the demands between them, without their names, so that like pairs are solved once."""
+    """Two objects and the constraints between them, without their names, so that like pairs are solved once."""
 
     owner: Footprint
     other: Footprint
-    demands: tuple[tuple[tuple[Row, ...], ...], ...]
+    constraints: tuple[tuple[tuple[Residual, ...], ...], ...]
     may_overlap: bool
 
 
-def _projected(pair: Pair, rows: Sequence[Row]) -> tuple[Array, Array]:
+def _projected(pair: Pair, rows: Sequence[Residual]) -> tuple[Array, Array]:
     """Centres and headings of the other object, in the owner's frame, at which all the rows hold.
 
     Gauss-Newton from 32 starts. The rows underdetermine the pose, so each step is the least-norm one, -J⁺ r.
@@ -88,7 +86,7 @@ def _projected(pair: Pair, rows: Sequence[Row]) -> tuple[Array, Array]:
 @lru_cache(maxsize=4096)
 def placements(pair: Pair) -> tuple[Polygon, Array]:
     """The owner's footprint, and the other's in each of the roomiest poses. None if the relations contradict."""
-    choices = islice(product(*pair.demands), MOST_COMBINATIONS)
+    choices = islice(product(*pair.constraints), MOST_COMBINATIONS)
     poses = [_projected(pair, [row for option in choice for row in option]) for choice in choices]
     shapes = pair.other.polygons(*map(np.concatenate, zip(*poses, strict=True)))
     (own,) = pair.owner.polygons(np.zeros(1, complex), np.ones(1, complex))
@@ -130,41 +128,38 @@ def _waived_depths(pair: Pair, options: Options) -> dict[Space, float]:
 class Waivers:
     """The pairs of objects that `must` and `should` relations tie together. A unit stands for its anchor."""
 
-    def __init__(self, scene: Scene, facts: Facts, stated: Iterable[tuple[Relation, Demand]]) -> None:
-        self._facts, self._items = facts, {item.id: item for item in scene.objects}
-        self._backed = {self._object(name) for relation in scene.relations for name in relation.backed_sources()}
-        self._ties = defaultdict[str, dict[str, list[tuple[Relation, Demand]]]](dict)
-        for relation, demand in stated:
-            rows = (row for option in demand.options for row in option if isinstance(row, Row))
-            names = {self._object(name) for row in rows for name in (row.source, row.target)}
-            if relation.priority != "prefer" and len(names) == 2 and names <= self._items.keys():
-                for owner, other in (tuple(names), tuple(names)[::-1]):
-                    self._ties[owner].setdefault(other, []).append((relation, demand))
-
-    def _object(self, name: str) -> str:
-        return (self._facts[name].anchor if name in self._facts else None) or name
+    def __init__(self, entities: Entities, constraints: Iterable[Constraint]) -> None:
+        self._entities = entities
+        self._object = partial(leading_object, entities=entities)
+        self._backed = {self._object(name) for name, entity in entities.items() if entity.is_backed}
+        self._ties = defaultdict[str, dict[str, list[Constraint]]](dict)
+        for constraint in (constraint for constraint in constraints if constraint.weight >= WEIGHTS["should"]):
+            rows = (row for option in constraint.options for row in option if isinstance(row, Residual))
+            names = tuple({self._object(name) for row in rows for name in (row.source, row.target)})
+            if len(names) == 2 and all(name in entities and entities[name].role == "object" for name in names):
+                for owner, other in (names, names[::-1]):
+                    self._ties[owner].setdefault(other, []).append(constraint)
 
     def _footprint(self, name: str) -> Footprint:
-        fact = self._facts[name]
-        radius = fact.round * min(fact.size.real, fact.size.imag) / 2
-        return Footprint(fact.size, radius, own_outline(self._items[name]))
+        entity = self._entities[name]
+        return Footprint(entity.size, entity.radius, entity.footprint)
 
     def tied_to(self, owner: str) -> list[str]:
         return list(self._ties[owner])
 
     def pair(self, owner: str, other: str) -> Pair:
-        def unnamed(row: Row) -> Row:
+        def unnamed(row: Residual) -> Residual:
             source, target = (OWNER, OTHER) if self._object(row.source) == owner else (OTHER, OWNER)
             return row._replace(source=source, target=target)
 
         ties = self._ties[owner][other]
-        demands = [
-            tuple(tuple(unnamed(row) for row in option if isinstance(row, Row)) for option in demand.options)
-            for _, demand in ties
+        constraints = [
+            tuple(tuple(unnamed(row) for row in option if isinstance(row, Residual)) for option in constraint.options)
+            for constraint in ties
         ]
-        demands += [((IN_FRONT_OF_THE_WALL,),)] * (owner in self._backed)
-        may_overlap = any(relation.lets_overlap for relation, _ in ties) or self._facts[owner].flat
-        return Pair(self._footprint(owner), self._footprint(other), tuple(demands), may_overlap)
+        constraints += [((IN_FRONT_OF_THE_WALL,),)] * (owner in self._backed)
+        may_overlap = any(tie.relation and tie.relation.lets_overlap for tie in ties) or self._entities[owner].flat
+        return Pair(self._footprint(owner), self._footprint(other), tuple(constraints), may_overlap)
 
     def applied(self, owner: str, options: Sequence[Sequence[Space]]) -> list[list[Space]]:
         """An owner's clear spaces, each with the objects that are forced into it and the depth that they leave."""
@@ -174,7 +169,7 @@ class Waivers:
         )
         waived = defaultdict[Space, list[tuple[str, float]]](list)
         for other in self._ties[owner]:
-            if not self._facts[other].flat and self._facts[other].z < options[0][0].heights[1]:
+            if not self._entities[other].flat and self._entities[other].z < options[0][0].heights[1]:
                 for space, depth in _waived_depths(self.pair(owner, other), unnamed).items():
                     waived[space].append((other, depth))
         return [

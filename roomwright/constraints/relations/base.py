@@ -1,13 +1,15 @@
 """The fields and behaviour that all relation kinds share."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal, Self
+from collections.abc import Collection, Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from roomwright.relations.demands import Demand, Facts, Option, Range, Role
-from roomwright.relations.fields import Coordinate, Id, Name, Record
-from roomwright.relations.measures import UNBOUNDED
+from roomwright.catalog.categories import Mount
+from roomwright.constraints.constraint import Constraint, Option, Range
+from roomwright.constraints.entities import Entities, Entity, Role
+from roomwright.constraints.measures import UNBOUNDED
+from roomwright.fields import Coordinate, Id, Name, Record
 
 Priority = Literal["must", "should", "prefer"]
 Roles = tuple[Role | Literal["any"], ...]
@@ -18,17 +20,43 @@ ANYTHING: Roles = (*THINGS, "wall")
 BACKINGS: Roles = ("wall", "obstacle", "any")
 
 
+class PaperWeights(NamedTuple):
+    """A kind's weights in the baseline's loss, which are those of R3L's authors' code."""
+
+    position: float = 1.0
+    turn: float = 1.0
+    absolute: bool = False  # |r| in place of r²
+
+
+class Lattice(NamedTuple):
+    """Things that stand on a regular lattice, whose frame is `marker`. With `free_cells`, any cell will do for each."""
+
+    sources: list[str]
+    marker: str
+    pitch: complex
+    zone: str | None
+    free_cells: bool
+
+
 class Relation(Record):
-    """A subclass adds its own fields, and says in `options` or `demands` what they mean."""
+    """A kind adds its own fields, sets the traits that differ, and says in `options` or `constraints` what it means.
+
+    Code outside this package asks a relation for a trait, and never for its kind.
+    """
 
     references: ClassVar[dict[str, Roles]] = {"target": ANYTHING}  # fields that name a thing, and what it may be
+    name_lists: ClassVar[dict[str, Roles]] = {}  # fields, besides `sources`, that name several
     source_roles: ClassVar[Roles] = MOVABLE
-    number: ClassVar[str | None] = None  # the field that `min`, `max` and `share` act on
     source_is_optional: ClassVar[bool] = False
-    lets_overlap: ClassVar[bool] = False
-    lifts: ClassVar[bool] = False  # it sets the source's height
+    many_targets: ClassVar[bool] = False  # a wildcard as its target makes one relation for each match
+    number: ClassVar[str | None] = None  # the field that `min`, `max` and `share` act on
+    mount: ClassVar[Mount | None] = None  # how it holds the source off the floor
     uses_surfaces: ClassVar[bool] = False  # the target's
     carries: ClassVar[bool] = False  # the source rests on or belongs with the target, and moves with it
+    lets_overlap: ClassVar[bool] = False  # the source's box may enter the target's
+    sets_yaw: ClassVar[bool] = False
+    in_room_frame: ClassVar[bool] = False  # it means nothing inside a unit
+    paper_weights: ClassVar[PaperWeights] = PaperWeights()
 
     kind: str
     sources: Annotated[list[Name], Field(max_length=5000)] = Field(default_factory=list)
@@ -102,29 +130,64 @@ class Relation(Record):
         """The sources that this relation holds with their backs to a wall, with no room behind them."""
         return []
 
-    def marker_size(self, facts: Facts) -> complex | None:
+    @property
+    def gives_a_place(self) -> bool:
+        """Whether it says where its sources stand, so that no prior needs to."""
+        return True
+
+    def marker_entity(self, entities: Entities) -> Entity | None:
         return None
 
-    def options(self, source: str, facts: Facts) -> list[Option]:
+    def midpoints(self) -> dict[str, tuple[str, str]]:
+        """The frames that its residuals use which lie midway between two things, by name."""
+        return {}
+
+    def lattice(self, entities: Entities) -> Lattice | None:
+        return None
+
+    def annotate(self, entities: Entities) -> None:
+        """Record in the entities what this relation says of them, once their heights are known."""
+        for source in self.sources if self.lets_overlap else []:
+            entities[source].enters.add(self.named["target"])
+
+    def priors(self, entities: Entities, turned_already: Collection[str]) -> Iterator[Constraint]:
+        """What a designer would add to this relation. `turned_already` has the things whose yaw is stated."""
+        return iter(())
+
+    def options(self, source: str, entities: Entities) -> list[Option]:
         raise NotImplementedError
 
-    def demands(self, facts: Facts) -> Iterator[Demand]:
+    def constraints(self, entities: Entities) -> Iterator[Constraint]:
         for source in self.sources:
-            yield Demand(source, self.options(source, facts))
+            yield Constraint(source, self.options(source, entities))
 
-    def settle(self, source: str, facts: Facts, ceiling: float, present_z: float | None) -> None:
+    def settle(self, source: str, entities: Entities, ceiling: float, present_z: float | None) -> None:
         """Record in the source's fact the height and the surface that this relation gives it.
 
         `ceiling` is the room's height, and `present_z` that of the source's pose, if it has one.
         """
 
-    def misfits(self, facts: Facts) -> Iterator[str]:
+    def misfits(self, entities: Entities) -> Iterator[str]:
         """Why a source has no room on or under its target. Unlike an objection, this refuses only a new statement."""
         return iter(())
 
-    def objections(self, facts: Facts) -> Iterator[str]:
+    def objections(self, entities: Entities) -> Iterator[str]:
         """Why this relation makes no sense for these things, wherever they stand."""
         return iter(())
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The same relation between other things."""
+        lists = {field: getattr(self, field) for field in ("sources", *self.name_lists)}
+        changes: dict[str, object] = {field: names.get(name, name) for field, name in self.named.items()}
+        changes |= {field: [names.get(name, name) for name in held] for field, held in lists.items() if held}
+        return self.model_copy(update=changes)
+
+    def without(self, gone: Collection[str]) -> Self:
+        """The relation for those of its sources that are left."""
+        lists = {field: getattr(self, field) for field in ("sources", *self.name_lists)}
+        return self.model_copy(
+            update={f: [name for name in held if name not in gone] for f, held in lists.items() if held}
+        )
 
     def describe(self, source: str | None = None) -> str:
         shown = [source] if source else self.sources if len(self.sources) < 3 else [f"{self.sources[0]}..."]

@@ -9,7 +9,7 @@ import numpy as np
 
 
 @dataclass
-class Effort:
+class Budget:
     """`scale` multiplies the rounds that a search may take. `report` hears of progress, and may raise to cancel."""
 
     rng: np.random.Generator
@@ -18,10 +18,10 @@ class Effort:
     scale: float = 1.0
     unexplained: list[int] = field(default_factory=list)  # bodies in each search that failed for no reason it could see
 
-    def scaled(self, factor: float) -> "Effort":
+    def scaled(self, factor: float) -> "Budget":
         return replace(self, scale=self.scale * factor)
 
-    def for_a_fix(self) -> "Effort":
+    def for_a_fix(self) -> "Budget":
         """The same when a fix is tested as when it is applied, so that what was promised is found again."""
         return replace(self, rng=np.random.default_rng(0), scale=0.4)
 

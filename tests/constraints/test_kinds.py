@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from roomwright.constraints.measures import Batch, Measure, Terms
+from roomwright.constraints.relations.kinds import KINDS
 from roomwright.geometry.boxes import Boxes
-from roomwright.layout.program import Program
-from roomwright.layout.verdict import Verdict
-from roomwright.relations.kinds import KINDS
-from roomwright.relations.measures import Batch, Measure, Terms
+from roomwright.layout.problem import Problem
+from roomwright.layout.validation import Validation
 from roomwright.tools import call
 from tests.support.driving import program, relation, replay, solved
 
@@ -63,7 +63,7 @@ each_example = pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: 
 def scattered(workspace, example):
     """The example's program, and boxes at random poses."""
     replay(workspace, program(ROOM, OBJECTS, [example]))
-    compiled, rng = Program(workspace.store.load("room").scene), np.random.default_rng(3)
+    compiled, rng = Problem(workspace.store.load("room").scene), np.random.default_rng(3)
     boxes, placed = compiled.stored()
     boxes.centre[~placed] = rng.uniform(1, 5, ((~placed).sum(), 2)) @ [1, 1j]
     boxes.heading[~placed] = np.exp(1j * rng.uniform(0, 6.28, (~placed).sum()))
@@ -88,7 +88,7 @@ def test_a_solved_example_holds_by_independent_geometry(workspace, example):
 
 @each_example
 def test_a_scattered_example_does_not_hold(workspace, example):
-    assert Verdict(*scattered(workspace, example)).broken
+    assert Validation(*scattered(workspace, example)).broken
 
 
 @each_example
