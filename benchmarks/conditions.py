@@ -16,16 +16,16 @@ import numpy as np
 import skimage.data
 import trimesh
 from PIL import Image
-from reconstruction import LIBRARIES, held_out_pieces
+from reconstruction import LIBRARIES, UNDECIMATED, held_out_pieces
 
 from roomwright.formats.photos import reframed
 from roomwright.models.encoders import CLOSE_UP_SIDE, encoded_texts, encoded_view
 from roomwright.models.prior import ModelPrior, load_prior
 from roomwright.scans.cameras import Camera
-from roomwright.scans.clean import cleaned
+from roomwright.scans.cleaning import cleaned
 from roomwright.scans.frame import Array, turn
 from roomwright.scans.hints import Hints, View
-from roomwright.scans.reconstruct import reconstruct
+from roomwright.scans.pipeline import Scan, reconstruct
 from roomwright.training import simulate, studio
 from roomwright.training.descriptions import described
 from roomwright.training.evaluation import Subject
@@ -108,8 +108,10 @@ def measure(subjects: list[Subject], prior: ModelPrior, scans_each: int = SCANS_
             for name, hints in trial.settings():
                 views = [view for view in hints.views if prior.recognises(trial.cloud.points, view)]
                 kept[name] += [True] * len(views) + [False] * (len(hints.views) - len(views))
-                (result,) = reconstruct(prior, [trial.cloud], hints=[Hints(views, hints.text, hints.stations)])
-                scores[name].append(trial.truth.score_mesh(result.vertices, result.faces))
+                (result,) = reconstruct(
+                    prior, [Scan(trial.cloud, Hints(views, hints.text, hints.stations))], UNDECIMATED
+                )
+                scores[name].append(trial.truth.score_mesh(result.placed, result.faces))
         print(subject.piece.name, file=sys.stderr, flush=True)
     print("| | Chamfer | Gain | Scans over 10% worse | F at 2 | Images used |\n|---|---|---|---|---|---|")
     baseline = np.array(scores[BASELINE])[:, 0]

@@ -1,36 +1,32 @@
-"""Scores reconstruction on pieces that were neither trained nor tuned on, and prints Markdown tables.
+"""Scores the shipped pipeline, and ablations of it, on pieces that were never trained on. Prints Markdown tables.
 
-    python benchmarks/reconstruction.py repeats|articulation [CHECKPOINT]
-    python benchmarks/reconstruction.py compare CHECKPOINT ...
+    python benchmarks/reconstruction.py repeats|sampling|coupling|articulation|twins [CHECKPOINT]
 
-`compare` scores only the coupled model. Needs embreex and Debian's sweethome3d-furniture.
+Needs the `train` extra and Debian's sweethome3d-furniture.
 """
 
 import argparse
 import re
 import sys
+import time
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from itertools import count
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from reconstruction_methods import (
-    Scan,
-    aligned,
-    coupled,
-    default,
-    independent,
-    rigid,
-    unchanged,
-    uncoupled,
-    without_model,
-)
+from scipy.stats import spearmanr
 
-from roomwright.models.prior import load_prior
-from roomwright.scans.field import Prior
-from roomwright.training.evaluation import Score, Subject
+from roomwright.models.prior import ModelPrior, load_prior
+from roomwright.scans.cleaning import cleaned
+from roomwright.scans.clustering import Cluster, is_same_shape
+from roomwright.scans.config import SAMPLING, Sampling
+from roomwright.scans.frame import Array
+from roomwright.scans.pipeline import Options, Reconstruction, Scan, meshes_of, reconstruct, shapes_of
+from roomwright.scans.shapes import Shape, distinct_shapes
+from roomwright.training.evaluation import Subject, Truth, stands
 from roomwright.training.pieces import FIRST_HELD_OUT_STYLE, Piece, catalogue_piece
 from roomwright.training.sweethome import library_entries, library_mesh
 
@@ -44,24 +40,27 @@ FAMILIES = {
     "bed": (1, r"(iron )?bed", ["double_bed"]),
 }
 ARTICULATED = ["dresser", "cabinet", "nightstand", "sideboard", "filing_cabinet", "wardrobe"]
-STATES = ["Shut", "Some open", "Others open"]
-GROUP_SIZES = (1, 2, 3, 4, 6, 9)
-METHODS = {
-    "Scan unchanged": unchanged,
-    "Model alone, uncoupled": uncoupled,
-    "Explicit alignment alone": aligned,
-    "Model alone, coupled": coupled,
-    "Default": default,
-}
-TABLES = {
-    "Rescans and pairs": ["1 scan", "2 scans", "4 scans", "Similar pair", "Negative pair"],
-    "Contaminated crops": ["Contaminated", "Contaminated, 3 scans"],
-}
-MEASURES = "Chamfer / normals / F at 5 / F at 2"
+COLUMNS = ["Chamfer", "Normals", "F at 2", "Stands %", "Stands unaided %"]
+# Decimation changes no score, so the ablations save its time.
+UNDECIMATED = Options(most_faces=10**6, simplify_error=0)
 
-Groups = Iterator[tuple[str, list[Scan]]]
-Methods = dict[str, Callable[[list[Scan]], Score]]
-Scores = dict[tuple[str, str], list[Score]]
+Rows = dict[str, list[list[float]]]
+
+
+class Known(NamedTuple):
+    """A scan with its answer."""
+
+    scan: Scan
+    truth: Truth
+
+    @classmethod
+    def of(cls, scanned: tuple[Array, Truth]) -> "Known":
+        return cls(Scan(cleaned(scanned[0])), scanned[1])
+
+    def measures(self, result: Reconstruction) -> list[float]:
+        score = self.truth.score_mesh(result.placed, result.faces)
+        upright = stands(result.vertices, result.faces)
+        return [score.chamfer, score.normals, score.f2, 100 * upright, 100 * (upright and result.quality.stood)]
 
 
 def held_out_pieces(libraries: Path) -> Iterator[Piece]:
@@ -75,26 +74,94 @@ def held_out_pieces(libraries: Path) -> Iterator[Piece]:
             yield from (catalogue_piece(category, family, FIRST_HELD_OUT_STYLE + 1) for category in categories)
 
 
-def groups_of(subjects: list[Subject], prior: Prior) -> Groups:
-    """Each setting's group for each piece in turn, the scan to be scored first."""
-    rng, numbers = np.random.default_rng(0), count()
-
-    def scan(subject: Subject, beside: Subject | None = None) -> Scan:
-        return Scan(prior, next(numbers), *subject.scan(rng, beside))
-
-    for subject in subjects:
-        others = [other for other in subjects if other is not subject]
-        kin = [other for other in others if other.piece.family == subject.piece.family]
-        size = subject.shape.extents * subject.shape.metres
-        similar = min(kin, key=lambda other: np.abs(other.shape.extents * other.shape.metres - size).sum())
-        stranger = rng.choice(np.array([other for other in others if other not in kin]))
-        copies, crops = [scan(subject) for _ in range(max(GROUP_SIZES))], [scan(subject, stranger) for _ in range(3)]
-        yield from ((f"{size} scan{'s' * (size > 1)}", copies[:size]) for size in GROUP_SIZES)
-        yield "Similar pair", [copies[0], scan(similar)]
-        yield "Negative pair", [copies[0], scan(stranger)]
-        yield "Contaminated", crops[:1]
-        yield "Contaminated, 3 scans", crops
+def each_with_company(subjects: list[Subject]) -> Iterator[tuple[Subject, Subject, Subject, np.random.Generator]]:
+    """Each piece, the one of its family that is nearest in size, one of another family, and a generator."""
+    for number, subject in enumerate(subjects):
+        rng, size = np.random.default_rng(number), subject.shape.extents * subject.shape.metres
+        kin = [other for other in subjects if other.piece.family == subject.piece.family]
+        similar = sorted(kin, key=lambda other: np.abs(other.shape.extents * other.shape.metres - size).sum())[1]
+        stranger = rng.choice(np.array([other for other in subjects if other not in kin]))
         print(subject.piece.name, file=sys.stderr, flush=True)
+        yield subject, similar, stranger, rng
+
+
+def first_result(
+    prior: ModelPrior, shapes: Sequence[Shape], group: Sequence[Known], sampling: Sampling
+) -> Reconstruction:
+    """The first scan's result. Its partners are generated with it, and not meshed."""
+    options = replace(UNDECIMATED, sampling=sampling)
+    return next(
+        meshes_of(prior, sorted(shapes, key=lambda shape: min(shape.members)), [known.scan for known in group], options)
+    )[0]
+
+
+def print_table(rows: Rows, columns: Sequence[str] = COLUMNS) -> None:
+    print(f"\n| | Scans | {' | '.join(columns)} |\n{'|---' * (len(columns) + 2)}|")
+    for name, values in rows.items():
+        cells = (f"{mean:.2f}" if mean < 10 else f"{mean:.1f}" for mean in np.mean(values, 0))
+        print(f"| {name} | {len(values)} | {' | '.join(cells)} |")
+
+
+def repeats(prior: ModelPrior, subjects: list[Subject]) -> None:
+    rows: Rows = defaultdict(list)
+    flagged = []
+    for subject, _, stranger, rng in each_with_company(subjects):
+        tidy = [Known.of(subject.scan(rng)) for _ in range(4)]
+        untidy = [Known.of(subject.untidy_scan(rng, stranger)) for _ in range(4)]
+        for name, group in {"1 scan": tidy[:1], "4 scans": tidy, "1 untidy": untidy[:1], "4 untidy": untidy}.items():
+            start = time.process_time()
+            result = reconstruct(prior, [known.scan for known in group])[0]
+            seconds = (time.process_time() - start) / len(group)
+            rows[name].append([*group[0].measures(result), len(result.faces) / 1000, seconds])
+            flagged.append((rows[name][-1][0], bool(result.quality.doubts), result.quality.fit / group[0].truth.size))
+    print_table(rows, [*COLUMNS, "Faces, thousands", "CPU s an object"])
+    chamfer, doubted, fit = np.array(flagged).T
+    wrong, doubted = chamfer > 2, doubted > 0
+    print(f"\nOf {wrong.sum()} results with a Chamfer distance over 2, {(wrong & doubted).sum()} have doubts;")
+    print(f"of the other {(~wrong).sum()}, {(~wrong & doubted).sum()} do.")
+    print(f"Mean Chamfer: {chamfer[doubted].mean():.2f} with doubts, {chamfer[~doubted].mean():.2f} without.")
+    print(f"Rank correlation of `fit` with Chamfer: {spearmanr(fit, chamfer)[0]:.2f}")
+
+
+def sampling(prior: ModelPrior, subjects: list[Subject]) -> None:
+    rows: Rows = defaultdict(list)
+    methods = {
+        "The one-step mean": replace(SAMPLING, times=()),
+        "One sample": replace(SAMPLING, samples=1),
+        "Default": SAMPLING,
+    }
+    for subject, _, stranger, rng in each_with_company(subjects):
+        for known in map(Known.of, (subject.scan(rng), subject.untidy_scan(rng, stranger))):
+            shapes = shapes_of(prior, [known.scan])
+            for name, method in methods.items():
+                rows[name].append(known.measures(first_result(prior, shapes, [known], method)))
+    print_table(rows)
+
+
+def coupling(prior: ModelPrior, subjects: list[Subject]) -> None:
+    """Each partner is kept from lending points, as when registration fails, so that only coupling can help."""
+    rows: Rows = defaultdict(list)
+    for subject, similar, stranger, rng in each_with_company(subjects):
+        first, opposite = map(Known.of, subject.opposite_scans(rng))
+        own = Cluster.of_scan(prior, 0, first.scan.cloud)
+        shape = distinct_shapes(prior, [own])
+        alone = first.measures(first_result(prior, shape, [first], SAMPLING))
+        rows["Alone"].append(alone)
+        partners = {
+            "A copy seen from behind": opposite,
+            "A similar piece": Known.of(similar.scan(rng)),
+            "Another kind of piece": Known.of(stranger.scan(rng)),
+        }
+        for name, partner in partners.items():
+            other = Cluster.of_scan(prior, 1, partner.scan.cloud)
+            together = first.measures(
+                first_result(prior, shape + distinct_shapes(prior, [other]), [first, partner], SAMPLING)
+            )
+            rows[name].append(together)
+            if partner is opposite and not is_same_shape(own.match(other)):
+                rows["Where registration really fails: alone"].append(alone)
+                rows["Where registration really fails: coupled"].append(together)
+    print_table(rows)
 
 
 def states_of(category: str, style: int) -> list[Subject]:
@@ -105,65 +172,39 @@ def states_of(category: str, style: int) -> list[Subject]:
     return [Subject(catalogue_piece(category, "storage", style, openness)) for openness in states]
 
 
-def articulated_groups(prior: Prior, first_style: int = FIRST_HELD_OUT_STYLE + 2) -> Groups:
-    rng, numbers = np.random.default_rng(0), count()
+def articulation(prior: ModelPrior, first_style: int = FIRST_HELD_OUT_STYLE + 2) -> None:
+    rows: Rows = defaultdict(list)
+    rng, options = np.random.default_rng(0), UNDECIMATED
     for style, category in enumerate(2 * ARTICULATED, first_style):
-        scans = [Scan(prior, next(numbers), *state.scan(rng)) for state in states_of(category, style)]
-        yield from ((name, scans[first:] + scans[:first]) for first, name in enumerate(STATES))
+        group = [Known.of(state.scan(rng)) for state in states_of(category, style)]
+        for known, result in zip(group, reconstruct(prior, [known.scan for known in group], options), strict=True):
+            rows["Each by itself"].append(known.measures(reconstruct(prior, [known.scan], options)[0]))
+            rows["As a group"].append(known.measures(result))
+    print_table(rows)
 
 
-def print_table(title: str, scores: Scores, settings: list[str], cell: str = "{0:.2f} / {1:.0f} / {2:.0f} / {3:.0f}"):
-    print(f"\n{title}\n\n| | {' | '.join(settings)} |\n{'|---' * (len(settings) + 1)}|")
-    for method in dict.fromkeys(method for method, _ in scores):
-        found = [scores.get((method, setting)) for setting in settings]
-        if any(found):
-            print(f"| {method} | {' | '.join(cell.format(*np.mean(each, 0)) if each else '' for each in found)} |")
-
-
-def compare(groups: Groups, checkpoints: list[Path]) -> None:
-    priors, scores = {str(path): load_prior(path) for path in checkpoints}, defaultdict(list)
-    settings = ["1 scan", "2 scans", "Similar pair", "Negative pair"]
-    for setting, group in groups:
-        for name, prior in priors.items() if setting in settings else ():
-            scores[name, setting].append(coupled(group, prior))
-    print_table("The coupled model alone", scores, settings, "{0:.2f}")
-
-
-def scores_of(groups: Groups, methods: Methods) -> Scores:
-    scores: Scores = defaultdict(list)
-    known: dict[tuple[str, int], Score] = {}
-    for setting, group in groups:
-        for name, method in methods.items():
-            key = (name, group[0].number)
-            if method is without_model and setting != "1 scan":
-                continue
-            if key not in known or method not in (unchanged, uncoupled):
-                known[key] = method(group)
-            scores[name, setting].append(known[key])
-    return scores
-
-
-def score_repeats(groups: Groups) -> None:
-    scores = scores_of(groups, METHODS | {"Default, model off": without_model})
-    for title, settings in TABLES.items():
-        print_table(f"{title}: {MEASURES}", scores, settings)
-    print_table("Group size: Chamfer", scores, [f"{size} scan{'s' * (size > 1)}" for size in GROUP_SIZES], "{0:.2f}")
-
-
-def score_articulation(prior: Prior) -> None:
-    methods = METHODS | {"Default, each scan by itself": independent, "Default, on scans heaped by true poses": rigid}
-    print_table(f"Articulation: {MEASURES}", scores_of(articulated_groups(prior), methods), STATES)
+def twins(prior: ModelPrior, subjects: list[Subject]) -> None:
+    rows: Rows = defaultdict(list)
+    for subject, _, _, rng in each_with_company(subjects):
+        known = Known.of(subject.scan(rng))
+        (result,) = reconstruct(prior, [known.scan], Options(clean_twin=True))
+        vertices, faces = result.twin.mesh()
+        score = known.truth.score_mesh(result.pose(result.twin.transform(vertices)), faces)
+        rows["Mesh"].append([*known.measures(result)[:3], len(result.faces) / 1000])
+        rows["Clean twin"].append([score.chamfer, score.normals, score.f2, len(faces) / 1000])
+    print_table(rows, [*COLUMNS[:3], "Faces, thousands"])
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (repeats, sampling, coupling, twins)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["repeats", "articulation", "compare"])
-    parser.add_argument("checkpoints", type=Path, nargs="*", help="weights to score instead of the packaged ones")
+    parser.add_argument("part", choices=[*parts, "articulation"])
+    parser.add_argument("checkpoint", type=Path, nargs="?", help="weights to score instead of the packaged ones")
     parser.add_argument("--libraries", type=Path, default=LIBRARIES, help="the folder of Sweet Home 3D's .sh3f files")
-    options = parser.parse_args()
-    model = load_prior(options.checkpoints[0] if options.checkpoints and options.part != "compare" else None)
-    if options.part == "articulation":
-        score_articulation(model)
+    arguments = parser.parse_args()
+    if arguments.part == "articulation":
+        articulation(load_prior(arguments.checkpoint))
     else:
-        trials = groups_of([Subject(piece) for piece in held_out_pieces(options.libraries)], model)
-        compare(trials, options.checkpoints) if options.part == "compare" else score_repeats(trials)
+        parts[arguments.part](
+            load_prior(arguments.checkpoint), [Subject(p) for p in held_out_pieces(arguments.libraries)]
+        )

@@ -3,22 +3,56 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import wraps
 from random import Random
-from typing import TypeVar
+from typing import Concatenate, Literal, ParamSpec, TypeVar
+
+import numpy as np
 
 from roomwright.catalog.categories import Category
+from roomwright.catalog.curves import Floats
 from roomwright.catalog.solids import Axis, Solid
 
 Option = TypeVar("Option")
+Arguments = ParamSpec("Arguments")
 Range = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Part(Solid):
-    """One closed piece of an object. `material` is a key of `MATERIALS`."""
+    """One closed piece of an object. `material` is a key of `MATERIALS`.
+
+    Pieces with one `name` make up a part as a person would name it. The first piece of one that moves has its `joint`.
+    """
 
     material: str
+    name: str = "frame"
+    joint: "Joint | None" = None
+
+
+@dataclass(frozen=True)
+class Joint:
+    """How a door, lid or drawer moves, measured against its first piece's box so that it follows any stretch."""
+
+    kind: Literal["revolute", "prismatic"]
+    axis: Axis
+    anchor: Floats
+    amount: float
+
+    @classmethod
+    def of(cls, motion: "Hinge | Slide", piece: Solid) -> "Joint":
+        low, sides = piece.vertices.min(0), np.ptp(piece.vertices, axis=0)
+        if isinstance(motion, Hinge):
+            return cls("revolute", motion.axis, (motion.pivot - low) / sides, math.radians(motion.degrees))
+        return cls("prismatic", "y", np.full(3, 0.5), motion.travel / sides[1])
+
+    def pivot(self, piece: Solid) -> Floats:
+        return np.asarray(piece.vertices.min(0) + self.anchor * np.ptp(piece.vertices, axis=0))
+
+    def limit(self, piece: Solid) -> float:
+        """Radians or metres when fully open."""
+        return float(self.amount * (1 if self.kind == "revolute" else np.ptp(piece.vertices[:, 1])))
 
 
 @dataclass(frozen=True)
@@ -126,3 +160,22 @@ class Kit:
         first = len(self.parts)
         yield
         self.joints.append((joint, range(first, len(self.parts))))
+        kind = "drawer" if isinstance(joint, Slide) else "door" if joint.axis == "z" else "flap"
+        self.parts[first:] = [replace(part, name=f"{kind}_{len(self.joints)}") for part in self.parts[first:]]
+        self.parts[first] = replace(self.parts[first], joint=Joint.of(joint, self.parts[first]))
+
+
+def builds(
+    name: str,
+) -> Callable[[Callable[Concatenate[Kit, Arguments], Option]], Callable[Concatenate[Kit, Arguments], Option]]:
+    """Marks a builder, so that the pieces that it adds and does not name itself get this name."""
+
+    def mark(builder: Callable[Concatenate[Kit, Arguments], Option]) -> Callable[Concatenate[Kit, Arguments], Option]:
+        @wraps(builder)
+        def named(kit: Kit, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Option:
+            with kit.placed(lambda part: replace(part, name=name) if part.name == Part.name else part):
+                return builder(kit, *arguments, **keywords)
+
+        return named
+
+    return mark

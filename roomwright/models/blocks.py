@@ -12,6 +12,8 @@ OWN_FOCUS = [(0.0, 2.0, 2.0), (2.0, 0.0, 2.0), (2.0, 2.0, 0.0), (0.05, 0.05, 0.0
 GROUP_FOCUS = [(2.5, 2.5, 4.0), (1.0, 1.0, 3.0), (0.0, 1.5, 3.0), (0.1, 0.1, 0.1)]
 # Coupled heads mostly prefer the other instances, and fall back on their own in a group of one.
 GROUP_SELF_PENALTY = [5.0, 5.0, 2.0, 0.0]
+# Attention logits between two instances fall by this much for each unit of log odds against their being alike.
+GATE_GAIN = 5.0
 CONDITION_PENALTY = [5.0, 5.0, 5.0, 0.0]
 
 
@@ -39,6 +41,16 @@ def group_bias(config: ModelConfig, group: int) -> Tensor:
     return (bias - same * _per_head(GROUP_SELF_PENALTY, config))[None]
 
 
+def gated(bias: Tensor, affinity: Tensor, group: int) -> Tensor:
+    """`group_bias` for each group, lowered between instances whose `affinity` [instances, instances] is negative."""
+    if group == 1:
+        return bias
+    within = affinity.view(-1, group, len(affinity) // group, group).diagonal(dim1=0, dim2=2).permute(2, 0, 1)
+    gates = (GATE_GAIN * within.clamp(-10, 0)) * (1 - torch.eye(group, device=bias.device))
+    tokens = bias.shape[-1] // group
+    return bias + gates.repeat_interleave(tokens, 1).repeat_interleave(tokens, 2)[:, None]
+
+
 def attend(qkv: Tensor, heads: int, bias: Tensor) -> Tensor:
     query, key, value = torch.unflatten(qkv, -1, (3, heads, -1)).permute(2, 0, 3, 1, 4).unbind()
     bias = bias.to(query.dtype)
@@ -46,8 +58,8 @@ def attend(qkv: Tensor, heads: int, bias: Tensor) -> Tensor:
         return functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2)
     # In bfloat16 on a CPU, torch's fused backward pass is three times slower than this, which stays in the cache.
     attended = [
-        torch.baddbmm(bias[0], queries, keys.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ values
-        for queries, keys, values in zip(query, key, value, strict=True)
+        torch.baddbmm(own, queries, keys.mT, alpha=query.shape[-1] ** -0.5).softmax(-1) @ values
+        for queries, keys, values, own in zip(query, key, value, bias.expand(len(query), -1, -1, -1), strict=True)
     ]
     return torch.stack(attended).transpose(1, 2).flatten(2)
 

@@ -31,6 +31,7 @@ class ModelConfig:
     local_width: int = 64
     dual_blocks: int = 1
     single_blocks: int = 5
+    denoiser_blocks: int = 3
     coupling: Literal["replace", "insert"] = "replace"
     conditions: bool = False
 
@@ -48,7 +49,7 @@ SIZES = {
         4, 4, 8, 32, point_width=4, width=32, head_width=8, mlp_width=32, local_width=8, single_blocks=2
     ),
     "shipped": ModelConfig(),
-    # The largest that fits the package's 15 MB at half precision, for a GPU.
+    # The largest that fits the package's 25 MB at half precision, for a GPU.
     "large": ModelConfig(
         8, 6, 32, 256, point_width=32, width=192, heads=8, head_width=24, mlp_width=512, local_width=64, single_blocks=8
     ),

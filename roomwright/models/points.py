@@ -32,6 +32,18 @@ class Observations:
     def to(self, device: torch.device) -> "Observations":
         return Observations(self.points.to(device), self.scan.to(device), self.proportions.to(device))
 
+    def sample(self, grids: Tensor) -> Tensor:
+        """Each point's value [n, channels] in its scan's grid [scans, channels, x, y, z], which fills the unit cube."""
+        places = (
+            (2 * self.points - 1).flip(1).split_with_sizes(torch.bincount(self.scan, minlength=len(grids)).tolist())
+        )
+        padded = nn.utils.rnn.pad_sequence(list(places), batch_first=True)[:, None, None]
+        values = nn.functional.grid_sample(grids, padded, padding_mode="border", align_corners=False)[:, :, 0, 0].mT
+        return torch.cat([row[: len(own)] for row, own in zip(values, places, strict=True)])
+
+    def every(self, step: int) -> "Observations":
+        return Observations(self.points[::step], self.scan[::step], self.proportions)
+
     def voxels(self, resolution: int) -> Voxels:
         """Each occupied voxel with a one, its points' mean offset, and its density against the scan's mean."""
         inside = ((self.points >= 0) & (self.points < 1)).all(1)

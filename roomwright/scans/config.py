@@ -31,7 +31,19 @@ class Registration:
     # What a point's distance from the guessed shape counts for, beside its distance from measured points.
     rough_guess_weight: float = 0.12
     fine_guess_weight: float = 0.03
+    burial_weight: float = 1.5
+    long_side_merit: float = 0.06  # for a mirror plane that halves the longer side, as most do
     close_merit: float = 0.12  # a second-best heading within this of the best is refined too
+
+
+@dataclass(frozen=True)
+class Visibility:
+    distance: float = 2.0  # at which the scanner is taken to stand
+    cell: float = 0.024  # of the depth buffers
+    depth: float = 0.05  # how far before a point another must be to hide it
+    grazing: float = 0.15  # the least cosine between a point's normal and a view that sees it
+    least_gain: float = 0.04  # the share of points that one more view must explain
+    alternatives: int = 3
 
 
 @dataclass(frozen=True)
@@ -45,8 +57,9 @@ class Clustering:
     mirror_agreement: float = 0.04
     mirror_conflict: float = 0.01
     mirror_conflict_per_agreement: float = 0.13
-    mirror_surprise: float = 0.4
-    second_mirror_agreement: float = 0.35
+    mirror_adrift: float = 0.15
+    most_buried: float = 0.04
+    second_mirror_agreement: float = 0.72
     second_mirror_adrift: float = 0.003
     asymmetry_distance: float = 0.025
     most_asymmetry: float = 0.02  # the share of a symmetric shape's image that may be refused and that far off
@@ -64,17 +77,19 @@ class Articulation:
     sticks_out: float = 0.04  # beyond the top, for a part to count as open
     least_reach: float = 0.13
     least_moving_share: float = 0.02
+    tallest_drawer: float = 0.45  # of the height
     most_shared: float = 0.6  # a part is fixed after all if every copy's guess has more than this share of it
 
 
 @dataclass(frozen=True)
 class Sampling:
     coupled: bool = True
+    bases: bool = True  # whether unseen bases are drawn from the catalogue
     largest_group: int = 9  # shapes that are generated together
     frames: int = 4  # the backbone reads each scan in this many frames, shifted and mirrored
-    samples_each: int = 2  # noises in each frame
-    times: tuple[float, ...] = (0.85, 0.75, 0.62, 0.48)  # where the denoiser runs; none gives the mean shape
-    temperature: float = 0.8  # the deviation of the noise
+    samples: int = 4
+    times: tuple[float, ...] = (0.8, 0.62)  # where the denoiser runs; none gives the mean shape
+    temperature: float = 0.6  # the deviation of the noise
     widest_padding: float = 0.24
     narrowest_padding: float = 0.15
     # A sample's cost is its mean distance from the others, plus these times each of its faults.
@@ -83,7 +98,28 @@ class Sampling:
     loose_weight: float = 0.1
     toppling_cost: float = 0.004
     surface_level: float = 0.01  # the coarse field blurs thin parts, so solid is where it is below this
-    uncertain_distance: float = 0.03  # the samples disagree where their mean distance from the surface is above this
+    uncertain_distance: float = 0.016  # the samples disagree where their mean distance from the surface is above this
+
+
+@dataclass(frozen=True)
+class Bases:
+    slab_section: float = 0.55  # a seat or top has more than this share of the largest level section
+    shortest: float = 0.1
+    knee: float = 0.55  # of the slab's height; legs that reach this low are carried on down, and not replaced
+    most_seen: float = 0.01  # the share of the points that may be lower than that
+    # Beside the correlation with the mean shape: the cost of each unit of log stretch, and of facing another way.
+    stretch_cost: float = 0.15
+    turning_cost: float = 0.03
+    temperature: float = 0.02
+    overlap: float = 0.025
+    girth: float = 0.006  # added to a base's radius, since its inside is not told from its outside
+
+
+@dataclass(frozen=True)
+class Fitting:
+    bend_radius: float = 0.04
+    most_bend: float = 0.03
+    most_watchers: int = 3  # scans whose likely lines of sight are cleared, where no positions are given
 
 
 @dataclass(frozen=True)
@@ -93,6 +129,7 @@ class Surface:
     offset: float = 0.55  # marching cubes runs this far outside the surface, so that sheets and wires stay whole
     thinnest: float = 0.4
     longest_bridge: float = 7.0  # a loose part this near the body is joined to it
+    bridge_radius: float = 1.1
     smallest_part: float = 0.02  # of the body's volume; smaller loose parts are dropped unless they were measured
     widest_leg: float = 13.0
     shortest_leg: int = 4
@@ -138,4 +175,5 @@ class Doubts:
 
 
 CLEANING, REGISTRATION, CLUSTERING, ARTICULATION = Cleaning(), Registration(), Clustering(), Articulation()
+VISIBILITY, BASES, FITTING = Visibility(), Bases(), Fitting()
 SAMPLING, SURFACE, COLOURING, TWIN, DOUBTS = Sampling(), Surface(), Colouring(), Twin(), Doubts()

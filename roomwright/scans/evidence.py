@@ -9,13 +9,10 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from roomwright.scans.cloud import Cloud, dot, unit
+from roomwright.scans.config import CLUSTERING, REGISTRATION
 from roomwright.scans.field import Field
 from roomwright.scans.frame import FALLOFF, Array, Mask
-
-# Lengths here are shares of the object's size.
-SAMPLE_SPACING = 0.022
-# When points are matched, normals at right angles count as about this far apart.
-NORMAL_WEIGHT = 0.045
+from roomwright.scans.visibility import Sight
 
 
 class Verdict(NamedTuple):
@@ -39,14 +36,18 @@ class Evidence:
 
     @cached_property
     def samples(self) -> Cloud:
-        return self.cloud.evened(SAMPLE_SPACING * self.size)
+        return self.cloud.evened(REGISTRATION.sample_spacing * self.size)
 
     @cached_property
     def tolerance(self) -> float:
-        return max(1.6 * self.cloud.noise, 0.006 * self.size)
+        return max(REGISTRATION.noise_tolerance * self.cloud.noise, REGISTRATION.least_tolerance * self.size)
+
+    @cached_property
+    def sight(self) -> Sight:
+        return Sight.of(self.cloud, self.samples, self.size)
 
     def _with_normals(self, cloud: Cloud) -> Array:
-        return np.hstack([cloud.points, NORMAL_WEIGHT * self.size * cloud.normals])
+        return np.hstack([cloud.points, REGISTRATION.normal_weight * self.size * cloud.normals])
 
     @cached_property
     def _facing(self) -> KDTree:
@@ -75,13 +76,15 @@ class Evidence:
         over = dot(offsets, offsets) - height**2 < max(1.5 * self.cloud.spacing, 0.015 * self.size) ** 2
         over &= dot(other.normals[found], matched.normals) > 0.8
         agrees[found] = over & (height < self.tolerance)
-        conflicts[found] = over & (height > 1.8 * self.tolerance)
+        conflicts[found] = over & (height > REGISTRATION.conflict_tolerances * self.tolerance)
         adrift = np.flatnonzero(guessed > 0.8)
         conflicts[adrift] |= (
             self._in_front.query(other.points[adrift], distance_upper_bound=0.018 * self.size)[0] < np.inf
         )
         suspects = np.flatnonzero(conflicts)
-        conflicts[suspects] = self.cloud.tree.query(other.points[suspects])[0] > 1.8 * self.tolerance
+        conflicts[suspects] = (
+            self.cloud.tree.query(other.points[suspects])[0] > REGISTRATION.conflict_tolerances * self.tolerance
+        )
         return Verdict(agrees, conflicts, np.abs(guessed))
 
     def on_outside(self, other: Cloud) -> Cloud:
@@ -93,11 +96,11 @@ class Evidence:
 
     def admitted(self, other: Cloud) -> Cloud:
         """The parts of `other` that nothing measured here speaks against, such as a drawer open in only one of them."""
-        other = other.evened(0.008 * self.size)
+        other = other.evened(CLUSTERING.pooled_spacing * self.size)
         verdict = self.judge(other)
         if not verdict.conflicts.any():
             return other
-        coarse = other.evened(SAMPLE_SPACING * self.size)
+        coarse = other.evened(REGISTRATION.sample_spacing * self.size)
         coarse_verdict = self.judge(coarse)
         neighbours = coarse.tree.query(coarse.points, min(20, len(coarse)))[1].reshape(len(coarse), -1)
         doubt, support = coarse_verdict.conflicts[neighbours].mean(1), coarse_verdict.agrees[neighbours].mean(1)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import ndimage
 
+from roomwright.scans.config import Sampling
 from roomwright.scans.frame import FALLOFF, Array, Frame, turn
 from roomwright.scans.hints import Hints
 
@@ -48,9 +49,33 @@ class Field:
         return self.frame.to_world((np.random.default_rng(0).permutation(np.argwhere(near)) + 0.5) / len(near))
 
 
-class Prior(Protocol):
-    def complete(self, scans: Sequence[Array], yaws: Sequence[float], guesses: int) -> list[Field]:
-        """The shapes of scans whose floor is z = 0, guessed together, as the mean of `guesses` attempts."""
+class Generated(NamedTuple):
+    """One shape's mean and its samples, all in one frame."""
 
-    def given(self, hints: Sequence[Hints]) -> "Prior":
-        """The same prior, for completing as many scans as there are hints, in their order."""
+    mean: Field
+    samples: list[Field]
+
+
+class Observed(NamedTuple):
+    """What a shape is generated from: points that are square to the axes, with the floor at z = 0.
+
+    The shape is symmetric about the plane where each of `mirror_axes` is 0. The model sees it turned by `quarters`.
+    """
+
+    points: Array
+    mirror_axes: tuple[int, ...]
+    quarters: int
+    hints: Hints
+
+
+class Prior(Protocol):
+    seed: int
+
+    def guess(self, points: Array, yaw: float) -> tuple[Field, Array]:
+        """The mean shape of a scan whose floor is z = 0, and each point's probability of being clutter."""
+
+    def generate(self, subjects: Sequence[Observed], sampling: Sampling) -> list[Generated]:
+        """Samples of each subject's shape, drawn together."""
+
+    def refine(self, coarse: Array, places: Array) -> Array:
+        """Signed distances in voxels, from a grid of tanh(distance / falloff) and measured points [n, 3] in voxels."""

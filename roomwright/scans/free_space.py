@@ -1,17 +1,16 @@
 """Rules out the space that a scanner looked through, given the places where it stood."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
 
 from roomwright.scans.cloud import Cloud, dot, unit
-from roomwright.scans.evidence import Evidence
 from roomwright.scans.field import Field
 from roomwright.scans.frame import FALLOFF, Array
 
 # Lengths here are shares of the object's size.
-STEPS = np.arange(0.04, 1.0, 0.015)
+STEPS = np.arange(0.04, 0.7, 0.018)
 BLOCKING_RADIUS, LINE_SPACING, BLUR = 0.015, 0.012, 0.014
 # The cosine below which a line grazes its surface, and would shave it, or comes from behind, as from a wrong station.
 GRAZING = 0.2
@@ -40,16 +39,25 @@ def _sight_lines(scan: Cloud, field: Field, stations: Array) -> Array:
     return chosen[usable].reshape(-1, 3)
 
 
-def without_seen_space(complete: Evidence, scan: Cloud, stations: Array) -> Evidence:
-    """The guess and its borrowed points, less what lies between the scanner and the scan's own points."""
-    field, size = complete.field, complete.size
-    side = len(field.distances)
-    counts = np.histogramdd(field.frame.to_unit(_sight_lines(scan, field, stations)), side, [(0, 1)] * 3)[0]
+def seen_space(field: Field, scans: Sequence[tuple[Cloud, Array]]) -> Field:
+    """From 0 to 1, how surely each voxel of `field` was looked through, given scans and where each was taken from."""
+    size, side = field.frame.size, len(field.distances)
+    lines = np.concatenate([_sight_lines(scan, field, stations) for scan, stations in scans])
+    counts = np.histogramdd(field.frame.to_unit(lines), side, [(0, 1)] * 3)[0]
     # Where lines lie side by side they reach this density; a lone line, or the rim of a bundle, clears nothing.
     full = field.spacing.prod() / (LINE_SPACING**2 * (STEPS[1] - STEPS[0]) * size**3)
     empty = (ndimage.gaussian_filter(counts / full, BLUR * size / field.spacing) * 4 - 1).clip(0, 1)
-    distances = field.distances + empty * (0.7 * FALLOFF * size - field.distances).clip(0)
-    points = complete.cloud.points
-    refuted = replace(field, distances=empty).at(points) > 0.5
-    refuted[refuted] = scan.tree.query(points[refuted])[0] > BLOCKING_RADIUS * size
-    return Evidence(complete.cloud[~refuted], replace(field, distances=distances.astype(np.float32)))
+    return Field(field.frame, empty.astype(np.float32))
+
+
+def carved(field: Field, empty: Field) -> Field:
+    """`field` with the solid removed from space that was seen to be `empty`."""
+    cleared = (0.7 * FALLOFF * field.frame.size - field.distances).clip(0)
+    return Field(field.frame, field.distances + empty.distances * cleared)
+
+
+def unrefuted(points: Array, scans: Sequence[Cloud], empty: Field) -> Array:
+    """The points, less those that were borrowed and lie in space that was seen to be `empty`."""
+    refuted, own = empty.at(points) > 0.5, Cloud.joined(scans)
+    refuted[refuted] = own.tree.query(points[refuted])[0] > BLOCKING_RADIUS * empty.frame.size
+    return np.asarray(points[~refuted])

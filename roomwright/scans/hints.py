@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from roomwright.scans.cameras import Camera
 from roomwright.scans.frame import Array
+from roomwright.scans.transform import RigidTransform
 
 MOST_VIEWS, MOST_STATIONS = 5, 16
 
@@ -27,6 +28,10 @@ class Hints:
     views: list[View] = field(default_factory=list)
     text: Array | None = None
     stations: Array | None = None
+
+    def moved(self, transform: RigidTransform) -> "Hints":
+        views = [view._replace(camera=view.camera.moved(transform)) for view in self.views]
+        return Hints(views, self.text, None if self.stations is None else transform(self.stations))
 
     @property
     def for_model(self) -> bool:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from roomwright.errors import Refusal, refuse_if
-from roomwright.scans.clean import FEWEST_POINTS, cleaned, rough_size
+from roomwright.scans.cleaning import cleaned, rough_size
 from roomwright.scans.cloud import Cloud
+from roomwright.scans.config import CLEANING
 from roomwright.scans.frame import Array, bounds
 from roomwright.scans.tilt import likelier_ups
 
@@ -43,8 +45,8 @@ def turning_up(up: Sequence[float]) -> Array:
 
 
 def _size_faults(name: str, points: Array) -> list[str]:
-    if len(points) < FEWEST_POINTS:
-        return [f"{name} has {len(points)} usable points; at least {FEWEST_POINTS} are needed."]
+    if len(points) < CLEANING.fewest_points:
+        return [f"{name} has {len(points)} usable points; at least {CLEANING.fewest_points} are needed."]
     size = rough_size(points)
     if size == 0:
         return [f"{name} has nearly all its points in one place; pass a scan of an object."]
@@ -62,7 +64,7 @@ def _shape_faults(name: str, points: Array, cloud: Cloud) -> list[str]:
         return [
             f"{name} reaches {-points[:, 2].min():.2f} m below the floor; correct `floor` or `up`, or omit `floor`."
         ]
-    if len(cloud) < FEWEST_POINTS:
+    if len(cloud) < CLEANING.fewest_points:
         return [f"{name} is flat on the floor or scattered, leaving {len(cloud)} points on an object; scan more of it."]
     return []
 
@@ -112,11 +114,10 @@ def _floor_of(points: Array, spans: Sequence[tuple[float, float]], stated: float
     return min(low for low, high in spans if abs(high - top) <= 0.05 * (top - bottom))
 
 
-def manageable(points: Array) -> Array:
-    """The finite points, and of a great many a random sample."""
-    if len(points) > MOST_POINTS_READ:
-        points = points[np.sort(np.random.default_rng(0).choice(len(points), MOST_POINTS_READ, replace=False))]
-    return np.asarray(points[(np.abs(points) < 1e15).all(1)])
+def manageable(points: Array) -> NDArray[np.integer]:
+    """The indices of the finite points, and among a great many, of a random sample."""
+    chosen = np.sort(np.random.default_rng(0).choice(len(points), min(len(points), MOST_POINTS_READ), replace=False))
+    return chosen[(np.abs(points[chosen]) < 1e15).all(1)]
 
 
 def level_scans(
@@ -135,7 +136,7 @@ def level_scans(
     ]
     assumed = [index for index, up in enumerate(ups) if up is None]
     names = [name for name, _ in files]
-    scans = [upright.apply(manageable(points)) for upright, (_, points) in zip(uprights, files, strict=True)]
+    scans = [upright.apply(points[manageable(points)]) for upright, (_, points) in zip(uprights, files, strict=True)]
     refuse_if(fault for name, points in zip(names, scans, strict=True) for fault in _size_faults(name, points))
     if assumed and all(_looks_y_up(scans[index]) for index in assumed):
         name = names[assumed[0]]

@@ -9,11 +9,12 @@ from pydantic import Field, model_validator
 from roomwright.errors import Refusal
 from roomwright.fields import Id, Name, Record, Text
 from roomwright.formats.units import METRES, Unit
+from roomwright.scans.config import SURFACE
 from roomwright.scans.hints import MOST_STATIONS, MOST_VIEWS
 from roomwright.tools.registry import Reply, tool
 from roomwright.tools.workspace import Workspace
 
-MOST_INSTANCES = 64
+MOST_INSTANCES, FEWEST_FACES, MOST_FACES = 64, 1000, 50_000
 AXES = {"z": [0.0, 0.0, 1.0], "y": [0.0, 1.0, 0.0]}
 
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
@@ -68,6 +69,9 @@ class Request:
     seed: int
     scene: str | None
     category: str | None
+    max_faces: int
+    colors: str
+    clean_twin: bool
 
 
 def check_frame(up: str | None, up_vector: list[float] | None, units: Unit | None, scale: float | None) -> None:
@@ -93,9 +97,13 @@ def reconstruct_group(
     seed: Annotated[int, Field(ge=0)] = 0,
     scene: Id | None = None,
     category: Name | None = None,
+    max_faces: Annotated[int, Field(ge=FEWEST_FACES, le=MOST_FACES)] = SURFACE.most_faces,
+    colors: Literal["scan", "source"] = "scan",
+    clean_twin: bool = False,
 ) -> Reply:
     """Turn partial scans of furniture into complete, closed meshes, each where its scan is. Pass all copies of a design
-    together, unaligned: each completes the others.
+    together, unaligned: copies share one mesh. Clutter is dropped. Another seed gives another completion; check doubts.
+    clean_twin also fits a low-poly catalogue model with joints, which scene then gets.
 
     An instance is the path of one object's points (PLY, OBJ, XYZ, NPY...) or an instance from import_scan. Files are
     metres and Z up (GLB: Y up) unless up or up_vector, and units or scale (metres per unit), say otherwise. Give floor,
@@ -111,4 +119,5 @@ def reconstruct_group(
     from roomwright.tools.reconstructing.group import reconstructed
 
     upwards, metres = AXES[up] if up else up_vector, METRES[units] if units else scale
-    return reconstructed(workspace, Request(instances, upwards, metres, floor, format, seed, scene, category))
+    request = Request(instances, upwards, metres, floor, format, seed, scene, category, max_faces, colors, clean_twin)
+    return reconstructed(workspace, request)

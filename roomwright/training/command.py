@@ -1,16 +1,17 @@
 """`roomwright train`: prepare shapes, then fit the model to them. Fitting needs only torch, numpy and safetensors."""
 
 import argparse
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from itertools import chain
 from pathlib import Path
 
 from roomwright.errors import Refusal
-from roomwright.models.checkpoint import load_model
+from roomwright.models.checkpoint import load_model, load_refiner, refiner_beside
 from roomwright.models.config import SIZES
 from roomwright.training.rooms.command import add_commands as add_room_commands
 from roomwright.training.shapes import load_albums, load_shapes
-from roomwright.training.stages import Recipe, train
+from roomwright.training.stages import Recipe, Start, train
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -20,6 +21,10 @@ def _parser() -> argparse.ArgumentParser:
     prepare.set_defaults(run=_prepare)
     prepare.add_argument("shapes", type=Path, help="the folder to fill")
     prepare.add_argument("--catalogue", type=int, default=2000, help="how many catalogue styles (default %(default)s)")
+    prepare.add_argument("--first-style", type=int, default=0, help="the first of those styles (default 0)")
+    prepare.add_argument(
+        "--grafts", type=int, default=500, help="tries at swapping two pieces' legs (default %(default)s)"
+    )
     prepare.add_argument("--sweethome", type=Path, help="a folder of Sweet Home 3D libraries (.sh3f)")
     prepare.add_argument("--meshes", type=Path, help="a folder of your own meshes, in metres")
     prepare.add_argument("--up", choices=["z", "y"], default="z", help="the up axis of --meshes (default z)")
@@ -53,11 +58,17 @@ def _prepare(options: argparse.Namespace) -> None:
 
     if options.sweethome and not any(options.sweethome.glob("*.sh3f")):
         raise Refusal(f"{options.sweethome} holds no .sh3f library; pass the folder that does.")
-    sources = chain(
-        pieces.folder_pieces(options.meshes, options.up) if options.meshes else [],
-        pieces.artist_pieces(options.sweethome, "train") if options.sweethome else [],
-        pieces.catalogue_pieces(range(options.catalogue)),
-    )
+    styles = range(options.first_style, options.first_style + options.catalogue)
+
+    def originals(styles: range) -> Iterator[pieces.Piece]:
+        return chain(
+            pieces.folder_pieces(options.meshes, options.up) if options.meshes else [],
+            pieces.artist_pieces(options.sweethome, "train") if options.sweethome else [],
+            pieces.catalogue_pieces(styles),
+        )
+
+    grafts = pieces.grafted_pieces(originals(styles[:300]), options.shapes, options.grafts)
+    sources = chain(originals(styles), grafts)
     count = 0
     for count, _ in enumerate(pieces.store_shapes(sources, options.shapes, max(options.photos, 0)), 1):
         if count % 100 == 0:
@@ -67,7 +78,10 @@ def _prepare(options: argparse.Namespace) -> None:
 
 def _fit(options: argparse.Namespace) -> None:
     recipe = Recipe(**{item.name: getattr(options, item.name) for item in fields(Recipe)})
-    start = load_model(options.start) if options.start else replace(SIZES[options.size], coupling=options.coupling)
+    if options.start:
+        start = Start(load_model(options.start), load_refiner(refiner_beside(options.start)))
+    else:
+        start = Start(replace(SIZES[options.size], coupling=options.coupling))
     shapes = load_shapes(options.shapes)
     train(shapes, start, recipe, options.folder, load_albums(options.shapes) if recipe.conditions else [])
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -10,9 +10,10 @@ from torch import Tensor
 
 from roomwright.models.cues import Cues
 from roomwright.scans.hints import MOST_VIEWS, Hints, View
-from roomwright.training.batches import Batch, BatchMaker, Variant
+from roomwright.training.batches import Batch, BatchMaker
 from roomwright.training.shapes import Album, Shape
 from roomwright.training.simulate import Random
+from roomwright.training.variants import Variant
 
 WRONG_TEXT_SHARE = 0.08
 # How far a photograph's pose may be out, as a share of the close-up.
@@ -47,7 +48,7 @@ class CuedBatchMaker(BatchMaker):
 
     def variants(self, size: int, rng: Random) -> list[Variant]:
         """Only stretched and mirrored: a camera can follow those, and not a bend."""
-        return [replace(variant, lift=0, taper=0) for variant in super().variants(size, rng)]
+        return [Variant(variant.shape, variant.stretch) for variant in super().variants(size, rng)]
 
     def _impostor(self, shape: Shape, view: View, rng: Random) -> View:
         """The same camera with another picture: half the time of a piece of the same family, from the same side."""
@@ -65,9 +66,9 @@ class CuedBatchMaker(BatchMaker):
         return view._replace(camera=camera)
 
     def batch(self, instances: int, group: int, rng: Random) -> CuedBatch:
-        members, outlines, genuine = self._members(instances, group, rng), [], []
+        examples, outlines, genuine = self.examples(instances, group, rng), [], []
         hints: list[Hints] = []
-        for _, _, variant in members:
+        for *_, variant in examples:
             album, views = self.albums[id(variant.shape)], []
             # The first scan keeps its views, so that every process has the same gradients to share.
             dropped = bool(hints) and rng.random() < self.dropped_share
@@ -79,9 +80,9 @@ class CuedBatchMaker(BatchMaker):
                 outlines.append(album.outlines[index, None])
             texts = (self.albums[id(self._pick(rng))] if rng.random() < WRONG_TEXT_SHARE else album).texts
             hints.append(Hints(views, rng.choice(texts) if rng.random() < (0.5 if views else 0.9) else None))
-        scans, frames, _ = zip(*members, strict=True)
+        scans, _, frames, _ = zip(*examples, strict=True)
         return CuedBatch(
-            **vars(self._gathered(members, group)),
+            **vars(self.gathered(examples, group)),
             cues=Cues.of(hints, scans, frames),
             outlines=torch.from_numpy(np.array(outlines)) / 255,
             genuine=torch.tensor(genuine).float(),

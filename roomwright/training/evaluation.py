@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 import trimesh
 from scipy.spatial import KDTree
 
 from roomwright.scans.frame import Array, turn
+from roomwright.scans.surfaces import Faces, surface_samples
 from roomwright.scans.transform import RigidTransform
-from roomwright.training import simulate
+from roomwright.training import simulate, untidy
 from roomwright.training.pieces import Piece
 from roomwright.training.raycast import Caster, prepare
 
@@ -63,6 +65,12 @@ class Truth:
         return self.score(points, mesh.face_normals[which])
 
 
+def stands(vertices: Array, faces: Faces) -> bool:
+    """Whether the centre of a mesh's surface is over the convex hull of its vertices within 1 cm of the floor."""
+    feet, centre = vertices[vertices[:, 2] < 0.01, :2], surface_samples(vertices, faces, 2000)[0].mean(0)
+    return bool(shapely.MultiPoint(feet).convex_hull.contains(shapely.Point(centre[:2])))
+
+
 class Subject:
     """A piece that can be stood anywhere on the floor and scanned."""
 
@@ -85,6 +93,16 @@ class Subject:
             parts.append(simulate.floor_scrap(self.shape, rng, len(parts[0]) // 6))
             parts.append(simulate.neighbour_scrap(self.shape, beside.shape, rng, len(parts[0]) // 10))
         return self.placed(np.concatenate(parts), rng, pose)
+
+    def untidy_scan(self, rng: simulate.Random, beside: "Subject") -> tuple[Array, Truth]:
+        """A scan with a real sensor's faults, and with clutter that includes parts of `beside`."""
+        points = untidy.with_drift(untidy.with_losses(simulate.partial_scan(self.shape, rng), rng), rng)
+        return self.placed(np.concatenate([points, untidy.clutter(self.shape, points, lambda: beside.shape, rng)]), rng)
+
+    def opposite_scans(self, rng: simulate.Random) -> list[tuple[Array, Truth]]:
+        """Two copies, each seen in one view with things in the way, from opposite sides."""
+        start = rng.random()
+        return [self.placed(simulate.sweep(self.shape, rng, around=[at]).points, rng) for at in (start, start + 0.5)]
 
     def placed(
         self, points: Array, rng: simulate.Random, pose: tuple[float, float, float] | None = None

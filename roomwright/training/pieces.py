@@ -1,7 +1,7 @@
 """Where training and benchmark meshes come from: the catalogue, the artist libraries, and folders of mesh files."""
 
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +12,16 @@ import trimesh
 from roomwright.catalog.meshes import furniture, joined
 from roomwright.errors import Refusal
 from roomwright.training.albums import album_of
-from roomwright.training.raycast import Caster, prepare
-from roomwright.training.shapes import ALBUMS, Shape
+from roomwright.training.grafts import Stock
+from roomwright.training.raycast import Caster, prepare, with_detail
+from roomwright.training.shapes import ALBUMS, GRAFT, Shape
 from roomwright.training.sweethome import artist_meshes
 
 # Catalogue styles from here up are never trained on.
 FIRST_HELD_OUT_STYLE = 1_000_000
+# The refiner learns local shapes, so a fine field for one catalogue piece in this many is enough.
+DETAILED_EVERY = 10
+GRAFTED = ("chair", "chair", "chair", "table", "table", "sofa")
 MESH_SUFFIXES = {".obj", ".ply", ".stl", ".off", ".glb"}
 # Each family of the training set: how often it is drawn from the catalogue, and from which categories.
 DRAWS = {
@@ -87,21 +91,45 @@ def folder_pieces(folder: Path, up: str) -> Iterator[Piece]:
         yield Piece(name, name, path.parent.name if path.parent.name in DRAWS else "other", False, mesh)
 
 
+def grafted_pieces(pieces: Iterable[Piece], folder: Path, count: int) -> Iterator[Piece]:
+    """Up to `count` grafts between pieces of a family, one not the catalogue's. `folder` has their shapes."""
+    stocks: dict[tuple[str, bool], list[Stock]] = defaultdict(list)
+    for piece in pieces:
+        if piece.family in GRAFTED and (
+            stock := Stock.of(Caster(piece.mesh).mesh, Shape.load(folder / _file_of(piece)))
+        ):
+            stocks[piece.family, piece.procedural].append(stock)
+    for number in range(count):
+        rng = np.random.default_rng(number)
+        family = str(rng.choice(GRAFTED))
+        pools = [stocks[family, False], stocks[family, bool(rng.random() < 0.7)]]
+        if all(pools):
+            top, legs = (pools[index][rng.integers(len(pools[index]))] for index in rng.permutation(2))
+            if (mesh := top.on(legs)) is not None:
+                yield Piece(f"{GRAFT}{number}", f"{GRAFT}{number}", family, False, mesh)
+
+
+def _file_of(piece: Piece) -> str:
+    return re.sub(r"\W", "_", piece.name) + ".npz"
+
+
 def store_shapes(pieces: Iterable[Piece], folder: Path, photos: int = 0) -> Iterator[Path]:
     """Prepare each piece that `folder` lacks, with an album of `photos` photographs if any, and yield its file."""
     (folder / ALBUMS if photos else folder).mkdir(parents=True, exist_ok=True)
     recent: deque[Caster] = deque(maxlen=30)
-    for piece in pieces:
-        name, seed = re.sub(r"\W", "_", piece.name) + ".npz", sum(piece.name.encode())
+    for number, piece in enumerate(pieces):
+        name, seed = _file_of(piece), sum(piece.name.encode())
         path, caster = folder / name, Caster(piece.mesh)
         recent.append(caster)
         # Artist meshes are few and drawn often, so they get more views.
-        more = 1 if piece.procedural else 3
+        original = not (piece.procedural or piece.name.startswith(GRAFT))
+        more = 3 if original else 1
         if not path.exists():
             shape = prepare(
                 caster, piece.identity, piece.family, procedural=piece.procedural, seed=seed, views=16 * more
             )
-            shape.save(path)
+            detailed = original or number % DETAILED_EVERY == 0
+            (with_detail(caster, shape) if detailed else shape).save(path)
         if photos and not (folder / ALBUMS / name).exists():
             rng = np.random.default_rng(list(piece.name.encode()))
             album_of(caster, Shape.load(path), recent, photos * more, rng).save(folder / ALBUMS / name)

@@ -1,7 +1,9 @@
 """Turns any mesh, closed or not, into a training shape. Inside and outside are decided by what rays can reach."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import trimesh
@@ -11,10 +13,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from roomwright.scans.frame import FALLOFF, Array
-from roomwright.training.shapes import DEPTH_RANGE, FIELD_MARGIN, Shape, pixel_rays
+from roomwright.scans.cloud import voxel_labels
+from roomwright.scans.frame import FALLOFF, Array, Mask
+from roomwright.training.shapes import DEPTH_RANGE, DETAIL_BAND, DETAIL_MARGIN, FIELD_MARGIN, Shape, pixel_rays
 
-NODES = 48
+NODES, DETAIL_NODES = 48, 104
 # Nothing looks straight up, so a cabinet modelled without a bottom is still solid.
 SIGHT_LINES = [(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, -1), *product((-1, 1), repeat=3)]
 
@@ -54,38 +57,69 @@ class Caster:
 
 
 @cache
-def _lines(step: tuple[int, ...]) -> tuple[NDArray[np.integer], NDArray[np.integer], NDArray[np.integer]]:
-    """The nodes where lines along `step` enter the grid, then each node's line and its place along it."""
-    nodes = np.indices((NODES,) * 3).reshape(3, -1).T
+def _lines(step: tuple[int, ...], side: int) -> tuple[NDArray[np.integer], NDArray[np.integer], NDArray[np.integer]]:
+    """The nodes where lines along `step` enter a grid of side³ nodes, then each node's line and its place along it."""
+    nodes = np.indices((side,) * 3, np.int32).reshape(3, -1).T
     place = np.min(
-        [nodes[:, axis] if way > 0 else NODES - 1 - nodes[:, axis] for axis, way in enumerate(step) if way], 0
+        [nodes[:, axis] if way > 0 else side - 1 - nodes[:, axis] for axis, way in enumerate(step) if way], 0
     )
-    entries, line = np.unique(
-        np.ravel_multi_index((nodes - place[:, None] * step).T, (NODES,) * 3), return_inverse=True
-    )
-    return nodes[entries], line, place
+    starts = np.ravel_multi_index((nodes - place[:, None] * step).T, (side,) * 3)
+    entries = np.flatnonzero(place == 0)
+    return nodes[entries], np.searchsorted(entries, starts).astype(np.int32), place.astype(np.uint8)
 
 
-def _field(caster: Caster, surface: Array) -> NDArray[np.int8]:
-    low = caster.extents * (-0.5, -0.5, 0) - FIELD_MARGIN
-    spacing = (caster.extents + 2 * FIELD_MARGIN) / (NODES - 1)
-    reached, hits = np.zeros(NODES**3, bool), [surface]
+class _Survey(NamedTuple):
+    """A grid of nodes `spacing` apart from `low`: those that a ray reached, those beside the surface, and the hits."""
+
+    low: Array
+    spacing: Array
+    outside: Mask
+    touched: Mask
+    hits: Array
+
+
+def _survey(caster: Caster, surface: Array, side: int, margin: float) -> _Survey:
+    low = caster.extents * (-0.5, -0.5, 0) - margin
+    spacing = (caster.extents + 2 * margin) / (side - 1)
+    reached, hits = np.zeros(side**3, bool), [surface]
     for step in SIGHT_LINES:
-        entries, line, place = _lines(step)
+        entries, line, place = _lines(step, side)
         stride = np.linalg.norm(spacing * step)
         origins, ray = low + entries * spacing, spacing * step / stride
         reach = caster.reach(origins, ray)
-        reached |= place < (reach / stride)[line]
+        reached |= place < np.ceil(reach / stride).clip(0, side).astype(np.uint8)[line]
         hits.append(origins[reach < np.inf] + reach[reach < np.inf, None] * ray)
     # Opening the free space closes the sheets of it that leak in through the cracks around doors.
-    outside = ndimage.maximum_filter(ndimage.minimum_filter(reached.reshape((NODES,) * 3), 2), 2, origin=-1)
-    surface = np.concatenate(hits)
-    empty = np.ones((NODES,) * 3, bool)
-    empty[tuple(np.rint((surface - low) / spacing).astype(int).T)] = False
-    distance = ndimage.distance_transform_edt(empty, sampling=spacing)
+    outside = ndimage.maximum_filter(ndimage.minimum_filter(reached.reshape((side,) * 3), 2), 2, origin=-1)
+    surface, touched = np.concatenate(hits), np.zeros((side,) * 3, bool)
+    touched[tuple(np.rint((surface - low) / spacing).astype(int).T)] = True
+    return _Survey(low, spacing, outside, touched, surface)
+
+
+def _field(caster: Caster, surface: Array) -> NDArray[np.int8]:
+    low, spacing, outside, touched, hits = _survey(caster, surface, NODES, FIELD_MARGIN)
+    distance = ndimage.distance_transform_edt(~touched, sampling=spacing)
     near = distance < 1.1 * spacing.max()
-    distance[near] = KDTree(surface, balanced_tree=False).query(low + np.argwhere(near) * spacing, eps=0.2)[0]
+    distance[near] = KDTree(hits, balanced_tree=False).query(low + np.argwhere(near) * spacing, eps=0.2)[0]
     return np.asarray(np.rint(127 * np.tanh(np.where(outside, distance, -distance) / FALLOFF)), np.int8)
+
+
+def with_detail(caster: Caster, shape: Shape) -> Shape:
+    """The shape with its fine field, which takes about ten times as long to make as the rest of it."""
+    low, spacing, outside, touched, hits = _survey(caster, np.zeros((0, 3)), DETAIL_NODES, DETAIL_MARGIN)
+    hits = hits[voxel_labels(hits, 0.002)[0]]
+    nearest = ndimage.distance_transform_edt(~touched, spacing, return_distances=False, return_indices=True)
+    band = ndimage.maximum_filter(touched, 2 * np.ceil(DETAIL_BAND / spacing).astype(int) + 1)
+    nodes, cells = np.argwhere(band), nearest[:, band].T
+    # Further out, the hit in the nearest touched cell is as good as the nearest hit, and much quicker to find.
+    hit_in = np.zeros(touched.shape, np.int32)
+    hit_in[touched] = (tree := KDTree(hits, balanced_tree=False)).query(low + np.argwhere(touched) * spacing)[1]
+    gaps = np.linalg.norm(low + nodes * spacing - hits[hit_in[tuple(cells.T)]], axis=1)
+    close = gaps < 0.014
+    gaps[close] = tree.query(low + nodes[close] * spacing, eps=0.05)[0]
+    distance = np.full(touched.shape, DETAIL_BAND)
+    distance[band] = gaps.clip(max=DETAIL_BAND)
+    return replace(shape, detail=np.rint(np.where(outside, 127, -127) * distance / DETAIL_BAND).astype(np.int8))
 
 
 def _look(caster: Caster, azimuth: float, pixels: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:

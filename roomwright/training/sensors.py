@@ -7,7 +7,6 @@ so that labels can follow. `degraded` applies all the faults of one `Sensor`.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from roomwright.scans.frame import Array, Mask
 
@@ -57,6 +56,8 @@ def doubled(points: Array, deviation: float, rng: Random) -> Array:
 
 def smoothed(points: Array, radius: float) -> Array:
     """Each point at the mean of its neighbours within `radius`, which rounds edges and shrinks thin parts."""
+    from scipy.spatial import KDTree  # not at the top: fitting the reconstruction model needs no scipy
+
     if radius <= 0 or len(points) < 2:
         return points
     cells = np.floor(points / (0.6 * radius)).astype(np.int64)
@@ -77,6 +78,8 @@ def outside_thin_parts(points: Array, thinnest: float) -> Mask:
 
     For points alone. A simulator that has the mesh does better to leave such parts out before it casts rays.
     """
+    from scipy.spatial import KDTree
+
     if thinnest <= 0 or len(points) < 2:
         return np.ones(len(points), bool)
     sample = points[np.unique(np.floor(points / 0.025).astype(np.int64) @ (2**40, 2**20, 1), return_index=True)[1]]

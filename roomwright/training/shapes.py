@@ -1,5 +1,6 @@
 """A training shape: its distance field and depth views, stored so that numpy alone can use them."""
 
+import dataclasses
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from pathlib import Path
@@ -10,12 +11,13 @@ from numpy.typing import NDArray
 
 from roomwright.errors import Refusal
 from roomwright.scans.cameras import Camera
-from roomwright.scans.frame import Array
+from roomwright.scans.frame import FALLOFF, Array
 from roomwright.scans.hints import View
 
 FIELD_MARGIN = 0.12
+DETAIL_MARGIN, DETAIL_BAND = 0.04, 0.035
 DEPTH_RANGE = 0.9
-ALBUMS = "albums"
+ALBUMS, GRAFT = "albums", "graft-"
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Shape(_Stored):
 
     `identity` is shared by the states of one articulated piece. `field` spans the box plus FIELD_MARGIN, corner to
     corner, as 127 * tanh(distance / FALLOFF). Each of `lenses` maps a pixel (u, v, 1) to a ray from its camera, and
-    `depths` run from 1 to 255 over DEPTH_RANGE either side of the piece's centre, 0 being a miss.
+    `depths` run from 1 to 255 over DEPTH_RANGE either side of the piece's centre, 0 being a miss. Some shapes also have
+    `detail`, a finer field over the box plus DETAIL_MARGIN, as 127 * distance / DETAIL_BAND, clipped.
     """
 
     identity: str
@@ -50,12 +53,24 @@ class Shape(_Stored):
     cameras: Array
     lenses: Array
     depths: NDArray[np.uint8]
+    detail: NDArray[np.int8] = dataclasses.field(default_factory=lambda: np.zeros(0, np.int8))
+
+    @property
+    def origin(self) -> str:
+        return "catalogue" if self.procedural else "graft" if self.identity.startswith(GRAFT) else "artist"
 
     @cached_property
     def mirror_axes(self) -> list[int]:
         """The level axes along which the piece is its own mirror image."""
         field = self.field.astype(np.int16)
         return [axis for axis in (0, 1) if np.abs(field - np.flip(field, axis)).mean() < 2.5]
+
+    def distances(self, points: Array) -> Array:
+        """The signed distance at the node of `field` nearest to each point."""
+        last = len(self.field) - 1
+        shares = (points + self.extents * (0.5, 0.5, 0) + FIELD_MARGIN) / (self.extents + 2 * FIELD_MARGIN)
+        nodes = np.rint(shares * last).astype(int).clip(0, last)
+        return np.asarray(FALLOFF * np.arctanh(self.field[tuple(nodes.T)] / 127.5))
 
     def view(self, index: int) -> Array:
         """The points that one camera saw."""

@@ -1,5 +1,6 @@
 """Partial scans of a training shape: a few nearby views, things in the way, noise, and what a loose crop catches."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +37,15 @@ def _hidden(points: Array, camera: Array, yaw: float, low: Array, high: Array) -
     return np.asarray(np.minimum(first, second).max(0) < np.minimum(np.maximum(first, second).min(0), 1))
 
 
-def sweep(shape: Shape, rng: Random, most: int = 3000) -> Sweep:
-    """One to three views from the same side, in the shape's own coordinates, without noise."""
+def sweep(shape: Shape, rng: Random, most: int = 3000, around: Sequence[float] = ()) -> Sweep:
+    """One to three views from the same side, in the shape's own coordinates, without noise.
+
+    `around` fixes where the views are from, in turns about the piece.
+    """
     count, start = len(shape.cameras), rng.random()
-    around = start + rng.choice([-1, 1]) * np.cumsum([0, *rng.uniform(0.05, 0.19, 2)])
-    views = (around * count).astype(int)[: rng.choice([1, 2, 3], p=[0.25, 0.6, 0.15])] % count
+    drawn = start + rng.choice([-1, 1]) * np.cumsum([0, *rng.uniform(0.05, 0.19, 2)])
+    drawn = drawn[: rng.choice([1, 2, 3], p=[0.25, 0.6, 0.15])]
+    views = (np.array(around or drawn) * count).astype(int) % count
     boxes = [_occluder(shape, shape.cameras[rng.choice(views)], rng) for _ in range(rng.choice([0, 1, 1, 2, 2, 2]))]
     seen = [shape.view(view) for view in views]
     least, in_the_way = 0.25 * sum(map(len, seen)), []

@@ -31,7 +31,10 @@ def load_state(path: Path, models: nn.Module, optimisers: Sequence[Optimizer], s
     except SafetensorError as error:
         raise Refusal(f"{path} is damaged; remove it to start again.") from error
     if metadata.get("size") != size:
-        raise Refusal(f"{path.parent} holds a run of another model size; pass the same size or a new folder.")
+        raise Refusal(
+            f"{path.parent} holds a run of another model size; pass the same size, "
+            "or a new folder with --start to go on from its jrm.safetensors."
+        )
     weights, states = {}, [optimiser.state_dict() for optimiser in optimisers]
     for key, tensor in load_file(path).items():
         owner, *rest = key.split("/")

@@ -21,10 +21,10 @@ from roomwright.models.jrm import JRM
 from roomwright.models.prior import ModelPrior, load_prior
 from roomwright.scans.cameras import Camera
 from roomwright.scans.cloud import Cloud
-from roomwright.scans.evidence import Evidence
-from roomwright.scans.field import Field
+from roomwright.scans.config import Sampling
+from roomwright.scans.field import Field, Observed
 from roomwright.scans.frame import FALLOFF, Frame
-from roomwright.scans.free_space import without_seen_space
+from roomwright.scans.free_space import carved, seen_space, unrefuted
 from roomwright.scans.hints import Hints
 from roomwright.tools import Workspace
 from roomwright.training import studio
@@ -66,10 +66,7 @@ class Capture:
 
     def call(self, checkpoint=None, **extras):
         workspace = Workspace(self.folder / "workspace", [self.folder], "cpu", checkpoint, self.folder)
-        reply = tools.call(workspace, "reconstruct_group", self.arguments(**extras))
-        while reply.get("state") == "running":
-            reply = tools.call(workspace, "job", {"id": reply["job"]})
-        return reply
+        return tools.call(workspace, "reconstruct_group", self.arguments(**extras))
 
     def chamfer(self, reply):
         mesh = trimesh.load_mesh(reply["instances"][0]["mesh"])
@@ -108,10 +105,10 @@ def test_photographs_of_something_else_are_named_and_change_nothing(capture, pla
 def test_text_reaches_the_model_and_points_alone_bypass_the_adapter(capture):
     prior, bare = load_prior(device="cpu"), load_model()
     bare.adapter = None
-    told = prior.given([Hints(text=encoded_texts(["a round table on a pedestal"])[0])])
+    told, quick = Hints(text=encoded_texts(["a round table on a pedestal"])[0]), Sampling(frames=1, times=())
     alone, without, with_text = (
-        each.complete([capture.points], [0], 1)[0].distances
-        for each in (prior.given([Hints()]), ModelPrior(bare), told)
+        each.generate([Observed(capture.points, (), 0, hints)], quick)[0].mean.distances
+        for each, hints in [(prior, Hints()), (ModelPrior(bare, prior.refiner), Hints()), (prior, told)]
     )
     assert np.array_equal(alone, without)
     assert np.abs(with_text - alone).max() > 0.005
@@ -188,7 +185,7 @@ def test_space_is_cleared_only_between_a_surface_and_a_scanner_that_it_faces(sta
     drawer = Cloud(wall[:200] * 0.2 + (0.15, 0, 0.4), scan.normals[:200], 0.002)
     guess = Field(Frame.around(wall, 0, 0.25), np.full((64,) * 3, -FALLOFF, np.float32))
     places = np.array([[x, 0, 0.5] for x in stations])
-    left = without_seen_space(Evidence(Cloud.joined([scan, drawer]), guess), scan, places)
-    before, behind, beside = left.field.at(np.array([[0.15, 0, 0.5], [-0.15, 0, 0.5], [0.15, 0.6, 0.5]]))
+    empty = seen_space(guess, [(scan, places)])
+    before, behind, beside = carved(guess, empty).at(np.array([[0.15, 0, 0.5], [-0.15, 0, 0.5], [0.15, 0.6, 0.5]]))
     assert (before > 0, behind > 0, beside > 0) == (cleared, False, False)
-    assert len(left.cloud) == len(scan) + len(drawer) * (not cleared)
+    assert len(unrefuted(Cloud.joined([scan, drawer]).points, [scan], empty)) == len(scan) + len(drawer) * (not cleared)

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from roomwright import tools
 from roomwright.errors import Refusal
-from roomwright.formats.marked_meshes import MESH_WRITERS, SOURCE_COLOURS
+from roomwright.formats.marked_meshes import MESH_WRITERS, SOURCE_COLOURS, MarkedMesh
 from roomwright.scans.level import level_scans
 from roomwright.tools import Workspace
 
@@ -51,7 +51,7 @@ def test_meshes_are_closed_and_nearer_the_truth_than_their_scans(served):
     reply, scans, _ = served
     for row, (points, truth) in zip(reply["instances"], scans, strict=True):
         mesh = trimesh.load_mesh(row["mesh"])
-        assert mesh.is_volume and len(mesh.faces) <= 50_000
+        assert mesh.is_volume and len(mesh.faces) <= 20_000
         after = truth.score_mesh(mesh.vertices, mesh.faces).chamfer
         assert after < min(2.0, 0.8 * truth.score(points, np.zeros_like(points)).chamfer)
         assert row["fit"] < 0.005
@@ -65,9 +65,10 @@ def test_the_reply_gives_sizes_poses_shares_and_the_odd_one_out(served):
         assert row["size"] == pytest.approx([0.46, 0.54, 0.9], abs=0.04)
         assert [row["pose"][axis] for axis in "xyz"] == pytest.approx(truth.shift, abs=0.025)
         assert row["pose"]["yaw"] == pytest.approx(np.degrees(truth.yaw), abs=3)
-        colours = trimesh.load_mesh(row["mesh"]).visual.vertex_colors[:, :3]
-        shares = [(colours == colour).all(1).mean() for colour in SOURCE_COLOURS]
-        assert [row["observed"], row["borrowed"], row["generated"]] == pytest.approx(shares, abs=0.01)
+        mesh = trimesh.load_mesh(row["mesh"], process=False)
+        sources = mesh.metadata["_ply_raw"]["vertex"]["data"]["source"][mesh.faces]
+        shares = [np.average((sources == source).mean(1), weights=mesh.area_faces) for source in range(3)]
+        assert [row["observed"], row["borrowed"], row["generated"]] == pytest.approx(shares, abs=0.07)
         assert row["observed"] > 0.1 and row["borrowed"] > 0.1
     drawn = np.array(Image.open(reply["pictures"][0]))[50:]
     assert (drawn[..., 1] > drawn[..., 0] + 40.0).mean() > 0.03
@@ -81,6 +82,7 @@ def test_the_meshes_become_objects_that_can_be_laid_out(served):
         ("my_chair_2", True),
         ("table", False),
     ]
+    assert objects[0].mesh == objects[1].mesh != objects[2].mesh
     assert all((workspace.store.files / item.mesh).is_file() for item in objects)
     assert "table" in reply["notes"][-1]
     assert tools.optimize_layout(workspace, scene="room")["status"] == "solved"
@@ -116,13 +118,17 @@ def test_a_glb_stands_upright_in_metres_whatever_the_scan_was(workspace, tmp_pat
 def test_each_format_keeps_far_coordinates_and_marks(kind, tmp_path):
     box = trimesh.creation.box()
     vertices, sources = box.vertices / 3 + (512345.678, 4123456.789, 20), np.arange(8, dtype=np.uint8) % 3
-    (path := tmp_path / f"mesh.{kind}").write_bytes(MESH_WRITERS[kind](vertices, box.faces, sources))
-    mesh = trimesh.load_mesh(path, process=False)
+    placement = trimesh.transformations.translation_matrix(vertices.mean(0))
+    marked = MarkedMesh(box.vertices / 3, box.faces, placement, sources, np.zeros(8, bool))
+    (path := tmp_path / f"mesh.{kind}").write_bytes(MESH_WRITERS[kind](marked))
+    scene = trimesh.load_scene(path, process=False)
+    mesh, (visual,) = scene.to_mesh(), (part.visual for part in scene.geometry.values())
+    written = visual.vertex_attributes["color"] if kind == "glb" else visual.vertex_colors
     colours = SOURCE_COLOURS[sources].astype(int)
     if kind == "glb":
         vertices, colours = vertices[:, [0, 2, 1]] * (1, 1, -1), 255 * ((colours / 255 + 0.055) / 1.055) ** 2.4
     assert mesh.vertices == pytest.approx(vertices, abs=1e-5, rel=0)
-    assert np.abs(mesh.visual.vertex_colors[:, :3] - colours).max() <= 1
+    assert np.abs(written[:, :3] - colours).max() <= 1
 
 
 def test_every_bad_scan_is_named_with_its_cause(workspace, tmp_path, chair):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from roomwright.catalog.curves import Floats, divided, filleted, horseshoe, points, smoothed, spaced, stacked
-from roomwright.catalog.kit import Kit
+from roomwright.catalog.kit import Kit, builds
 from roomwright.catalog.solids import Solid, box, near, pad, post, sheet, tube
 
 
@@ -47,6 +47,7 @@ class Back:
         return tube(self.at(np.linspace(*u, 4), np.linspace(*v, 4)), radius, sides)
 
 
+@builds("back")
 def infill(kit: Kit, back: Back, material: str, kinds: tuple[str, ...] = ()) -> None:
     """What spans two uprights: rails, slats, spindles, a splat, a cross or a pad."""
     kind = kit.pick(
@@ -85,6 +86,7 @@ def infill(kit: Kit, back: Back, material: str, kinds: tuple[str, ...] = ()) -> 
                 kit.add(material, *(back.spindle(u, between, 0.011, 4) for u in ((left, right), (right, left))))
 
 
+@builds("arms")
 def open_arms(kit: Kit, material: str, x: float, y: tuple[float, float], z: tuple[float, float], kind: str) -> None:
     """Arms at ±x from the back, y[0], to y[1], standing on z[0] and reaching z[1]."""
     (rear, front), (seat, top) = y, z
@@ -120,6 +122,7 @@ def open_arms(kit: Kit, material: str, x: float, y: tuple[float, float], z: tupl
         )
 
 
+@builds("back")
 def wrapped_back(kit: Kit, width: float, depth: float, z: tuple[float, float], arm: float, thickness: float) -> Solid:
     """A tub: one wall round the back and sides, falling from z[1] to the height `arm` at its ends."""
     plan = horseshoe(width - thickness, depth - thickness, kit.vary(240, 200, 275), kit.vary(2.8, 2, 4), 17)
@@ -132,6 +135,7 @@ def wrapped_back(kit: Kit, width: float, depth: float, z: tuple[float, float], a
     return sheet(stacked(plan[:, 0] * spread, plan[:, 1] * spread, level), thickness)
 
 
+@builds("shell")
 def shell(kit: Kit, width: float, depth: float, seat: float, top: float, thickness: float) -> Solid:
     """A seat and back moulded as one, with its edges curling towards the sitter."""
     rake, front = kit.vary(0.18, 0.1, 0.3) * (top - seat), depth / 2

@@ -3,7 +3,7 @@
 from roomwright.catalog.curves import divided, filleted, spaced, there_and_back
 from roomwright.catalog.families import supports
 from roomwright.catalog.families.backs import Back, infill
-from roomwright.catalog.kit import Kit, Range
+from roomwright.catalog.kit import Kit, Range, builds
 from roomwright.catalog.solids import blob, box, near, pad, post, tube
 
 
@@ -60,6 +60,7 @@ def bed(kit: Kit) -> None:
             )
 
 
+@builds("ends")
 def _posted_ends(kit: Kit, material: str, kind: str, deck: float, foot: float) -> None:
     w, d, h = kit.size
     radius = kit.vary(0.016, 0.013, 0.02) if kind == "metal" else kit.vary(0.03, 0.022, 0.04)
@@ -81,6 +82,7 @@ def _posted_ends(kit: Kit, material: str, kind: str, deck: float, foot: float) -
         supports.apron(kit, x, y, (h - 0.05, h))
 
 
+@builds("bedding")
 def _bedding(kit: Kit, width: float, y: Range, z: Range, ceiling: float) -> None:
     """A mattress over `z`, usually with a duvet and pillows, all below `ceiling`."""
     length, top = y[1] - y[0], z[1]

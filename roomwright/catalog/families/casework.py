@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from roomwright.catalog.curves import divided, spaced
-from roomwright.catalog.kit import Hinge, Kit, Range, Slide
+from roomwright.catalog.kit import Hinge, Kit, Range, Slide, builds
 from roomwright.catalog.solids import box, disc, near
 
 BOARD = 0.018
@@ -44,6 +44,7 @@ def finish(kit: Kit, material: str | None = None) -> Finish:
     )
 
 
+@builds("carcass")
 def carcass(kit: Kit, look: Finish, x: Range, y: Range, z: Range, columns: Sequence[Column]) -> None:
     """A case whose closed fronts, handles aside, end at y[1]."""
     fronted = any(kind not in ("open", "shelves") for column in columns for kind, _ in column)

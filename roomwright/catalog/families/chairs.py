@@ -16,7 +16,7 @@ from roomwright.catalog.curves import (
 )
 from roomwright.catalog.families import supports
 from roomwright.catalog.families.backs import Back, infill, open_arms, shell, wrapped_back
-from roomwright.catalog.kit import Kit
+from roomwright.catalog.kit import Kit, builds
 from roomwright.catalog.solids import box, hoop, near, pad, post, slab, stack, tube
 
 
@@ -28,6 +28,7 @@ def chair(kit: Kit) -> None:
     kit.pick(*designs, _stick_chair, _hoop_chair, _tub_chair, _folding_chair)(kit, seat)
 
 
+@builds("seat")
 def seat_board(kit: Kit, width: float, y: tuple[float, float], top: float) -> float:
     """A plank, slatted or cushioned seat. Returns the height of its underside."""
     kind = kit.pick("board", "board", "shaped", "cushion", "cushion", "slats")
@@ -75,6 +76,7 @@ def framed_chair(kit: Kit, seat: float, arms: float = 0.22, lean: float = 1.0) -
     return back
 
 
+@builds("base")
 def _any_base(kit: Kit, width: float, depth: float, top: float) -> None:
     kind = kit.pick("dowels", "dowels", "dowels", "pipes", "pipes", "sled", "star", "pedestal")
     if kind == "dowels":

@@ -2,7 +2,7 @@
 
 from roomwright.catalog.curves import oval, rectangle, smoothed
 from roomwright.catalog.families import supports
-from roomwright.catalog.kit import Kit
+from roomwright.catalog.kit import Kit, builds
 from roomwright.catalog.solids import Solid, blob, box, hollow, lathe, post, slab, stack, tube
 
 # (share of the radius, share of the height), from the bottom up.
@@ -25,6 +25,7 @@ _BODIES = (
 )
 
 
+@builds("shade")
 def _shade(kit: Kit, kind: str, width: float, z: tuple[float, float]) -> list[Solid]:
     """A shade about the z axis, with the spokes that join it to a stem there."""
     square = kind in ("drum", "empire") and kit.chance(0.18)
@@ -38,6 +39,7 @@ def _shade(kit: Kit, kind: str, width: float, z: tuple[float, float]) -> list[So
     return [hollow(outline, profile, 0.005, floor=False), box(across, 0.005, level), box(0.005, across, level)]
 
 
+@builds("base")
 def _base(kit: Kit, radius: float) -> None:
     thickness = kit.vary(0.025, 0.012, 0.04)
     kind = kit.pick("disc", "disc", "dome", "flare", "plate")

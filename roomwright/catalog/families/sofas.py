@@ -6,7 +6,7 @@ from roomwright.catalog.curves import divided, filleted, oval, smoothed
 from roomwright.catalog.families import supports
 from roomwright.catalog.families.backs import Back, open_arms, shell, wrapped_back
 from roomwright.catalog.families.chairs import framed_chair
-from roomwright.catalog.kit import Kit
+from roomwright.catalog.kit import Kit, builds
 from roomwright.catalog.solids import blob, box, disc, near, pad, slab, stack, tube
 
 
@@ -57,6 +57,7 @@ def _seats(style: Upholstery, x: tuple[float, float]) -> list[tuple[float, float
     return divided(*x, min(max(round((x[1] - x[0]) / style.seat_width), 1), 3), 0.004)
 
 
+@builds("seat")
 def _seat_run(kit: Kit, style: Upholstery, x: tuple[float, float], y: tuple[float, float]) -> None:
     kit.add(
         kit.fabric,
@@ -73,6 +74,7 @@ def _seat_run(kit: Kit, style: Upholstery, x: tuple[float, float], y: tuple[floa
     )
 
 
+@builds("back")
 def _back_run(kit: Kit, style: Upholstery, x: tuple[float, float], rear: float, overhang: float) -> None:
     """A back behind the seats spanning `x`, its frame reaching `overhang` further at both ends."""
     face, frame_x = rear + style.frame_thickness, (x[0] - overhang, x[1] + overhang)
@@ -95,6 +97,7 @@ def _back_run(kit: Kit, style: Upholstery, x: tuple[float, float], rear: float, 
         kit.add(kit.fabric, upright, slab(wedge, x, "x"))
 
 
+@builds("arms")
 def _arm(kit: Kit, style: Upholstery, outer: float, y: tuple[float, float]) -> None:
     """An arm on the right, its outside at x = `outer`."""
     width, top, lift = style.arm_width, style.arm_top, style.lift
@@ -125,6 +128,7 @@ def _arm(kit: Kit, style: Upholstery, outer: float, y: tuple[float, float]) -> N
         )
 
 
+@builds("cushions")
 def _scatter_cushions(kit: Kit, style: Upholstery, x: float, rear: float) -> None:
     side = min(kit.vary(0.4, 0.32, 0.46), kit.h - style.seat + 0.04)
     y = rear + style.frame_thickness + style.cushion_thickness + 0.08

@@ -3,7 +3,7 @@
 import numpy as np
 
 from roomwright.catalog.curves import filleted, oval, points, rectangle, smoothed, spaced, stacked, there_and_back
-from roomwright.catalog.kit import Kit
+from roomwright.catalog.kit import Kit, builds
 from roomwright.catalog.solids import Solid, blob, box, hoop, lathe, near, post, slab, stack, tube
 
 Point = tuple[float, float, float]
@@ -37,6 +37,7 @@ def leg(kit: Kit, kind: str, foot: Point, top: Point, radius: float) -> Solid:
     return post([foot, top], [radius * taper, radius], 4 if kind in ("square", "tapered") else 10)
 
 
+@builds("base")
 def four_legs(
     kit: Kit, width: float, depth: float, top: float, radius: float, *, splay: float = 0.0, braced: float = 0.0
 ) -> tuple[float, float]:
@@ -51,6 +52,7 @@ def four_legs(
     return head[0], head[1]
 
 
+@builds("base")
 def stretchers(kit: Kit, material: str, foot: Point, head: Point, radius: float, sides: int) -> None:
     """Bars between four legs, of which the front right one runs from `foot` to `head`."""
     share = kit.vary(0.35, 0.18, 0.55)
@@ -73,12 +75,14 @@ def apron(kit: Kit, x: float, y: float, z: tuple[float, float]) -> None:
     kit.add(kit.wood, box(2 * x, near(y, 0.02), z), box(2 * x, near(-y, 0.02), z))
 
 
+@builds("base")
 def hairpins(kit: Kit, width: float, depth: float, top: float) -> None:
     x, y, inset = width / 2, depth / 2, min(0.12, 0.25 * min(width, depth))
     heads = [(x - inset, y - 0.2 * inset, top), (x - 0.2 * inset, y - inset, top)]
     kit.quad(kit.metal, *(tube([head, (x, y, 0.003)], 0.006, 6) for head in heads))
 
 
+@builds("base")
 def sled(kit: Kit, width: float, depth: float, top: float) -> None:
     """A loop at each side, running along the floor."""
     radius = kit.vary(0.01, 0.007, 0.016)
@@ -88,6 +92,7 @@ def sled(kit: Kit, width: float, depth: float, top: float) -> None:
     kit.add(kit.metal, *(box(2 * x * lean, near(end * y * lean, 2 * radius), near(top, 2 * radius)) for end in (-1, 1)))
 
 
+@builds("base")
 def cantilever(kit: Kit, width: float, depth: float, top: float) -> None:
     """One bent pipe with no rear legs."""
     radius = kit.vary(0.012, 0.01, 0.015)
@@ -97,6 +102,7 @@ def cantilever(kit: Kit, width: float, depth: float, top: float) -> None:
     kit.add("metal", box(2 * x, near(0, 0.03), near(top, 0.015)))
 
 
+@builds("base")
 def pipe_legs(kit: Kit, width: float, depth: float, top: float) -> None:
     """Two pipes bent into arches, side by side or crossing."""
     radius = kit.vary(0.011, 0.008, 0.014)
@@ -108,6 +114,7 @@ def pipe_legs(kit: Kit, width: float, depth: float, top: float) -> None:
         kit.add(kit.metal, box(2 * x * lean, y, (top - radius, top + 0.005)))
 
 
+@builds("base")
 def crossed(kit: Kit, width: float, depth: float, top: float, radius: float = 0.014) -> None:
     """An X at each side, as on folding furniture."""
     x, y = width / 2 - radius, depth / 2 - radius
@@ -118,6 +125,7 @@ def crossed(kit: Kit, width: float, depth: float, top: float, radius: float = 0.
     kit.add(material, *(tube([(-x, at, z), (x, at, z)], 0.8 * radius, sides) for at, z in rails))
 
 
+@builds("base")
 def star_base(kit: Kit, width: float, depth: float, top: float, wheels: bool | None = None) -> None:
     """A swivel column on spokes, with or without castors."""
     wheels = kit.chance(0.4) if wheels is None else wheels
@@ -136,6 +144,7 @@ def star_base(kit: Kit, width: float, depth: float, top: float, wheels: bool | N
     kit.add("metal", lathe([(0.016, hub), (0.016, top)], 8))
 
 
+@builds("base")
 def pedestal(kit: Kit, width: float, depth: float, top: float, girth: float = 0.035) -> None:
     """A central column on a disc, a trumpet, a plate, or feet."""
     reach = min(width, depth) / 2
@@ -172,6 +181,7 @@ def pedestal(kit: Kit, width: float, depth: float, top: float, girth: float = 0.
     kit.add(material, box(0.8 * reach, 0.8 * reach, (top - 0.012, top)))
 
 
+@builds("base")
 def radial_legs(kit: Kit, width: float, top: float, radius: float, braced: float = 0.0) -> None:
     """Three or four splayed legs under something round, by chance `braced` with a ring."""
     count, reach = kit.pick(4, 4, 3), width / 2 - radius
@@ -187,10 +197,12 @@ def radial_legs(kit: Kit, width: float, top: float, radius: float, braced: float
         kit.add(material, hoop(ring, share * top, 0.55 * radius + 0.002).turned("z", 90 + start))
 
 
+@builds("base")
 def end_panels(kit: Kit, width: float, depth: float, top: float, thickness: float) -> None:
     kit.pair(kit.wood, box((width / 2 - thickness, width / 2), depth, (0, top)))
 
 
+@builds("base")
 def end_frames(kit: Kit, width: float, depth: float, top: float, bar: float, caged: bool = False) -> None:
     """A closed loop of bar at each end; `caged` joins the two along the floor and the top."""
     x, y = width / 2 - bar / 2, depth / 2 - bar / 2
@@ -202,6 +214,7 @@ def end_frames(kit: Kit, width: float, depth: float, top: float, bar: float, cag
             kit.add(kit.metal, *(box(2 * x, near(side * y, bar), near(z, bar)) for side in (-1, 1)))
 
 
+@builds("base")
 def trestles(kit: Kit, width: float, depth: float, top: float) -> None:
     """Two ends shaped like an I or an A, usually tied by a beam."""
     x, y, bar = width / 2 - 0.04, depth / 2, kit.vary(0.05, 0.03, 0.08)
@@ -234,6 +247,7 @@ def trestles(kit: Kit, width: float, depth: float, top: float) -> None:
         kit.add(material, box(2 * x, 0.03, near(tie, 1.3 * bar)))
 
 
+@builds("base")
 def end_supports(kit: Kit, kind: str, width: float, depth: float, top: float) -> None:
     """`kind` is frames, crossed, hairpins, sled or trestles."""
     if kind == "frames":
@@ -245,6 +259,7 @@ def end_supports(kit: Kit, kind: str, width: float, depth: float, top: float) ->
         {"hairpins": hairpins, "sled": sled, "trestles": trestles}[kind](kit, width, depth, top)
 
 
+@builds("base")
 def feet(kit: Kit, width: float, depth: float, top: float, kinds: tuple[str, ...] = ()) -> None:
     """Short supports under a sofa, a bed or a cabinet."""
     kind = kit.pick(

@@ -3,7 +3,7 @@
 from roomwright.catalog.curves import Floats, divided, oval, rectangle
 from roomwright.catalog.families import supports
 from roomwright.catalog.families.casework import DRAWER_OVER_DOOR, DRAWERS, SHELVES, Finish, carcass, drawer, finish
-from roomwright.catalog.kit import Kit
+from roomwright.catalog.kit import Kit, builds
 from roomwright.catalog.solids import box, hollow, near, post, slab, stack
 
 
@@ -33,6 +33,7 @@ def table(kit: Kit) -> None:
         _oblong_base(kit, share * w, share * d, under)
 
 
+@builds("top")
 def _top(kit: Kit, outline: Floats, planked: bool = False) -> float:
     """Returns the height at which a base meets the top."""
     w, d, h = kit.size
@@ -47,6 +48,7 @@ def _top(kit: Kit, outline: Floats, planked: bool = False) -> float:
     return under + 0.002
 
 
+@builds("base")
 def _round_base(kit: Kit, outline: Floats, top: float) -> None:
     w, d, _ = kit.size
     span = min(w, d)
@@ -70,6 +72,7 @@ def _round_base(kit: Kit, outline: Floats, top: float) -> None:
             kit.add(kit.wood, slab(outline * 0.78, near(0.35 * top, 0.018)))
 
 
+@builds("base")
 def _oblong_base(kit: Kit, w: float, d: float, top: float) -> None:
     occasional = kit.category.use == "none"
     kinds = [
@@ -156,6 +159,7 @@ def desk(kit: Kit) -> None:
         kit.pair(look.material, box((w / 2 - 0.02, w / 2), (-d / 2, -0.1 * d), (under, h)))
 
 
+@builds("base")
 def _desk_base(kit: Kit, look: Finish, w: float, d: float, top: float) -> None:
     kind = kit.pick(
         "legs",

@@ -9,8 +9,9 @@ import numpy as np
 
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.formats.point_files import digest, read_scan
+from roomwright.scans.colouring import Colours, Paint
 from roomwright.scans.frame import Array
-from roomwright.scans.level import LevelScan, level_scans, manageable, turning_up
+from roomwright.scans.level import LARGEST, LevelScan, level_scans, manageable, turning_up
 from roomwright.scans.rooms.imported import ImportedInstance, imported_instances
 from roomwright.tools.reconstructing.hinting import CloseUp, Extras
 from roomwright.tools.reconstruction import AXES, GroupInstance, Request
@@ -25,6 +26,7 @@ class Member:
     scan: LevelScan
     imported: ImportedInstance | None
     extras: Extras
+    paint: Paint | None
 
     def in_file(self, points: Array) -> Array:
         """Level points in the coordinates of the file that the scan came from."""
@@ -95,8 +97,17 @@ def _digest(imported: ImportedInstance) -> str:
     return hashlib.sha256(imported.points.tobytes() + imported.found.model_dump_json().encode()).hexdigest()
 
 
-def _level_files(workspace: Workspace, request: Request, paths: list[Path]) -> list[LevelScan]:
-    files, ups, scales, faults = [], [], [], []
+def _paint(scan: LevelScan, points: Array, colours: Colours | None) -> Paint | None:
+    """One colour throughout is a writer's default, and no measurement."""
+    if colours is None or not np.ptp(colours, axis=0).any():
+        return None
+    level = scan.levelling.apply(points)
+    near = (np.abs(level) < 2 * LARGEST).all(1)
+    return Paint(level[near], colours[near].astype(float))
+
+
+def _level_files(workspace: Workspace, request: Request, paths: list[Path]) -> list[tuple[LevelScan, Paint | None]]:
+    files, colours, ups, scales, faults = [], [], [], [], []
     for path in paths:
         workspace.progress(0.0, f"reading {path.name}")
         try:
@@ -104,15 +115,17 @@ def _level_files(workspace: Workspace, request: Request, paths: list[Path]) -> l
         except Refusal as refusal:
             faults += refusal.causes
         else:
-            files.append((str(path), manageable(scan.points)))
-            ups.append(request.up or (AXES["y"] if path.suffix.lower() == ".glb" else None))
+            chosen = manageable(scan.points)
+            files.append((str(path), scan.points[chosen]))
+            colours.append(None if scan.colours is None else scan.colours[chosen])
+            ups.append(request.up or (None if scan.up is None else list(scan.up)))
             scales.append(request.scale or scan.metres or 1.0)
     try:
         levelled = level_scans(files, ups, scales, request.floor) if files else []
     except Refusal as refusal:
         faults += refusal.causes
     refuse_if(faults)
-    return levelled
+    return [(scan, _paint(scan, file[1], each)) for scan, file, each in zip(levelled, files, colours, strict=True)]
 
 
 def _extras(workspace: Workspace, given: GroupInstance, scan: LevelScan, imported: ImportedInstance | None) -> Extras:
@@ -136,8 +149,9 @@ def members_of(workspace: Workspace, request: Request, origins: list[Origin], id
     members = []
     for name, origin, given in zip(ids, origins, request.instances, strict=True):
         if isinstance(origin, Path):
-            scan, imported = next(files), None
+            (scan, paint), imported = next(files), None
         else:
             scan, imported = level_scans([(name, origin.points)], [AXES["z"]], floor=origin.found.pose.z)[0], origin
-        members.append(Member(name, scan, imported, _extras(workspace, given, scan, imported)))
+            paint = _paint(scan, origin.points, origin.colours)
+        members.append(Member(name, scan, imported, _extras(workspace, given, scan, imported), paint))
     return members

@@ -18,17 +18,21 @@ from roomwright.scans.transform import RigidTransform
 
 @dataclass(frozen=True)
 class Match:
-    """A transform, with the shares of measured surface that then agree, conflict and leave the guessed shape."""
+    """A transform, with the shares of measured surface that then agree, conflict and leave the guessed shape.
+
+    `surprise` is the mean distance from the guessed shape, from 0 to 1, and `buried` the share that would be hidden.
+    """
 
     transform: RigidTransform
     agreement: float
     conflict: float
     adrift: float
     surprise: float
+    buried: float
 
     @property
     def merit(self) -> float:
-        return 0.3 * self.agreement - 3 * self.conflict - self.surprise
+        return 0.3 * self.agreement - 3 * self.conflict - self.surprise - REGISTRATION.burial_weight * self.buried
 
 
 def _step(fixed: Evidence, moving: Evidence, transform: RigidTransform, reach: float, *, rough: bool) -> RigidTransform:
@@ -51,10 +55,13 @@ def _step(fixed: Evidence, moving: Evidence, transform: RigidTransform, reach: f
 
 def assessed(fixed: Evidence, moving: Evidence, transform: RigidTransform) -> Match:
     verdicts = [fixed.judge(moving.samples[:700].moved(transform))]
+    buried = fixed.sight.buried_by(transform(moving.cloud.points[:3000]))
     if fixed is not moving:
+        buried = max(buried, moving.sight.buried_by(transform.inverse()(fixed.cloud.points[:3000])))
         verdicts.append(moving.judge(fixed.samples[:700].moved(transform.inverse())))
     parts = [(verdict.agrees, verdict.conflicts, verdict.surprise > 0.6, verdict.surprise) for verdict in verdicts]
-    return Match(transform, *np.mean([np.mean(each, 1) for each in parts], 0))
+    agreement, conflict, adrift, surprise = np.mean([np.mean(each, 1) for each in parts], 0)
+    return Match(transform, agreement, conflict, adrift, surprise, buried)
 
 
 def refined(fixed: Evidence, moving: Evidence, transform: RigidTransform, *, rough: bool = False) -> Match:
@@ -118,7 +125,12 @@ def mirror_matches(evidence: Evidence) -> list[Match]:
         starts.append(planes[misfit.argmin()])
         misfits.append(misfit.min())
     rough = [refined(evidence, evidence, starts[index], rough=True) for index in _lowest_dips(np.array(misfits), 3, 3)]
-    first = refined(evidence, evidence, max(rough, key=lambda match: match.merit).transform)
+
+    def merit(match: Match) -> float:
+        across, along = np.ptp(turn(evidence.field.surface[:500], -match.transform.yaw / 2)[:, :2], axis=0)
+        return float(match.merit + REGISTRATION.long_side_merit * (across > 1.2 * along))
+
+    first = refined(evidence, evidence, max(rough, key=merit).transform)
     square = round((first.transform.yaw / 2 - yaws[0]) / np.pi * len(yaws) + len(yaws) / 2) % len(yaws)
     second = refined(evidence, evidence, starts[square], rough=True)
     return [first, refined(evidence, evidence, second.transform)]

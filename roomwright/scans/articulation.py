@@ -6,14 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from roomwright.scans.cloud import Cloud
+from roomwright.scans.config import ARTICULATION
 from roomwright.scans.evidence import Evidence
 from roomwright.scans.frame import Array, Mask, turn
-
-# Lengths here are shares of the object's size.
-TOP_FLATNESS, NARROWEST_TOP, STICKS_OUT = 0.03, 0.12, 0.04
-# The top's share of the plan and of its own rectangle, and the share of the body that is filled in side view.
-LEAST_TOP, LEAST_SQUARENESS, LEAST_SIDE = 0.5, 0.9, 0.4
-LEAST_MOVING_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -30,6 +25,14 @@ class Carcass:
         beyond = _beyond(turn(cloud.points, -self.yaw), self.low, self.high)
         return cloud[beyond[:, self.opened].max(1) < -self.margin]
 
+    def is_open(self, points: Array) -> Mask:
+        """Which points lie beyond a side that has something open."""
+        beyond = _beyond(turn(points, -self.yaw), self.low, self.high)
+        return np.asarray(beyond[:, self.opened].max(1) > self.margin)
+
+    def open_parts(self, cloud: Cloud) -> Cloud:
+        return cloud[self.is_open(cloud.points)]
+
 
 def _beyond(points: Array, low: Array, high: Array) -> Array:
     return np.hstack([low - points[:, :2], points[:, :2] - high])
@@ -43,16 +46,21 @@ def opened_carcass(seen: Evidence) -> Carcass | None:
     if not levels.any():
         return None
     height = int(np.percentile(levels[levels > 0], 90))
-    brush = np.ones((NARROWEST_TOP * size / spacing[:2]).astype(int))
-    top = ndimage.binary_opening(levels > height - TOP_FLATNESS * size / spacing[2], brush)
-    if top.sum() < LEAST_TOP * np.count_nonzero(levels):
+    brush = np.ones((ARTICULATION.narrowest_top * size / spacing[:2]).astype(int))
+    top = ndimage.binary_opening(levels > height - ARTICULATION.top_flatness * size / spacing[2], brush)
+    if top.sum() < ARTICULATION.least_top * np.count_nonzero(levels):
         return None
     first, last = np.argwhere(top).min(0), np.argwhere(top).max(0) + 1
     body = solid[first[0] : last[0], first[1] : last[1], :height]
-    if top.sum() < LEAST_SQUARENESS * (last - first).prod() or min(body.any(0).mean(), body.any(1).mean()) < LEAST_SIDE:
+    if (
+        top.sum() < ARTICULATION.least_squareness * (last - first).prod()
+        or min(body.any(0).mean(), body.any(1).mean()) < ARTICULATION.least_side
+    ):
         return None
     low, high = frame.low[:2] + np.array([first, last]) * spacing[:2]
-    opened = (_beyond(turn(seen.samples.points, -frame.yaw), low, high) > STICKS_OUT * size).mean(
-        0
-    ) > LEAST_MOVING_SHARE
-    return Carcass(frame.yaw, low, high, STICKS_OUT * size, opened) if opened.any() else None
+    beyond = _beyond(turn(seen.samples.points, -frame.yaw), low, high) / size
+    # An open part reaches well out, and without a gap. A scrap of wall or a moulding does neither.
+    steps = np.linspace(ARTICULATION.sticks_out, ARTICULATION.least_reach, 4)
+    reaching = np.array([(np.histogram(side, steps)[0] >= 3).all() for side in beyond.T])
+    opened = reaching & ((beyond > ARTICULATION.sticks_out).mean(0) > ARTICULATION.least_moving_share)
+    return Carcass(frame.yaw, low, high, ARTICULATION.sticks_out * size, opened) if opened.any() else None
