@@ -3,6 +3,9 @@
 paper    `fast` beside `paper`, and how `paper` converges with and without its re-parameterisation
 planted  how many crowded rooms with a known solution are solved
 walked   how many ordinary rooms, with clearances, are solved, and whether an independent walker agrees
+ablate   planted and ordinary rooms with each pass of the search taken out
+scale    banquets of 1,000 and 5,000 objects, with clearances
+devices  a batch of layouts and a reconstruction, on the CPU and on CUDA where there is one
 sizes    time and memory as rooms grow
 usable   the evaluation suite's rooms, which have clearances and routes, as recorded and with all places left open
 
@@ -11,23 +14,30 @@ FILEs are lists of calls as `roomwright replay` takes them. By default the rooms
 
 import argparse
 import json
+import math
 import resource
 import tempfile
 import time
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import torch
+import trimesh
 
 from roomwright.commands.calls import steps_in
+from roomwright.demo.chairs import MILLIMETRE, SAMPLE
 from roomwright.evals.agents import RECORDINGS
 from roomwright.evals.tasks import load_tasks
 from roomwright.layout.problem import Problem
 from roomwright.layout.validation import Validation
-from roomwright.solvers.paper import PHASES, PaperSolver
-from roomwright.solvers.solve import running_on, unplaced
+from roomwright.solvers.budget import Budget
+from roomwright.solvers.config import Config
+from roomwright.solvers.r3l_baseline import PHASES, PaperSolver
+from roomwright.solvers.solve import many_layouts, running_on, solve, unplaced
 from roomwright.tools import Workspace, call
-from tests.support.driving import exported, replay
+from tests.support.driving import exported, program, relation, replay
 from tests.support.judge import Judge
 from tests.support.ordinary_rooms import OrdinaryRoom
 from tests.support.planted import Planted
@@ -127,19 +137,111 @@ def walked(workspace, options):
     print("seconds: median {:.2f}, 90% {:.2f}, worst {:.2f}".format(*np.percentile(times, [50, 90, 100])))
 
 
+ABLATIONS = {
+    "nothing": {},
+    **{name: {"repairs": tuple(other for other in Config().repairs if other != name)} for name in Config().repairs},
+    "further starts": {"starts": 1},
+    "crossover": {"least_crossed_bodies": math.inf},
+    "swaps": {"swapping": 0.0},
+    "heat": {"heat": 0.0},
+}
+
+
+def ablate(workspace, options):
+    """CPU seconds, so that a busy machine matters little."""
+    seeds = range(options.first, options.first + options.count)
+    rooms = [
+        [workspace.store.load(stated(workspace, kind(seed).calls)).scene for seed in seeds]
+        for kind in (Planted, OrdinaryRoom)
+    ]
+    print("| Taken out | Planted: solved, mean cost, mean s | Ordinary: the same |\n|---|---|---|")
+    for name, changes in ABLATIONS.items():
+        cells = []
+        for scenes in rooms:
+            began = time.process_time()
+            with running_on(options.device):
+                found = [
+                    solve(scene, Budget(np.random.default_rng(0), config=Config(**changes)))[0] for scene in scenes
+                ]
+            cost, seconds = np.mean([min(one.cost, 10) for one in found]), (time.process_time() - began) / len(scenes)
+            cells.append(f"{sum(one.status == 'solved' for one in found)}, {cost:.3f}, {seconds:.2f}")
+        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+
+
+def banquet(tables):
+    side = 4.9 * math.sqrt(tables)
+    room = {"size": [side, side], "doors": [{"id": "door", "center": [1.5, 0], "width": 1.6, "swing": "out"}]}
+    objects = [
+        ("table", "round_table", [1.5, 1.5, 0.75], {"shape": "round"}),
+        ("chair", "banquet_chair", None, {"count": 8}),
+    ]
+    unit = {
+        "unit": "set",
+        "anchor": "table",
+        "members": ["chair_*"],
+        "relations": [relation("seats", "chair_*", "table")],
+    }
+    return program(
+        room, objects, [relation("grid", "set_*", gap=2.8)], [unit | {"copies": tables}], f"banquet_{tables}"
+    )
+
+
+def _size_row(workspace, calls):
+    name, began = stated(workspace, calls), time.perf_counter()
+    call(workspace, "check_collisions", {"scene": name})
+    imagining = time.perf_counter() - began
+    reply, seconds = timed_solve(workspace, name)
+    count, peak = (
+        len(workspace.store.load(name).scene.objects),
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+    )
+    print(
+        f"| {count} | {imagining:.2f} | {seconds:.2f} | {reply['status']} | {peak} |",
+        *reply.get("gave", []),
+        flush=True,
+    )
+    return reply
+
+
+SIZE_COLUMNS = "| Objects | check_collisions, s | optimize_layout, s | Status | Peak MB |\n" + "|---" * 5 + "|"
+
+
+def scale(workspace, options):
+    print(SIZE_COLUMNS)
+    for tables in (111, 555):
+        _size_row(workspace, banquet(tables))
+
+
+def chair_scans(folder):
+    """The demo's, as reconstruct_group takes them."""
+    with np.load(SAMPLE) as sample:
+        for name in (name for name in sample if name.startswith("chair_")):
+            trimesh.PointCloud(sample[name] * MILLIMETRE).export(folder / f"{name}.ply")
+    return [{"id": path.stem, "path": str(path)} for path in sorted(folder.glob("*.ply"))]
+
+
+def devices(workspace, options):
+    scene = workspace.store.load(stated(workspace, Planted(2001, 25).calls)).scene
+    for device in ["cpu", *["cuda"] * torch.cuda.is_available()]:
+        with running_on(device):
+            layouts = many_layouts(scene, Budget(np.random.default_rng(0)))
+            next(layouts)
+            began = time.perf_counter()
+            list(islice(layouts, 100))
+        print(f"{device}: {100 / (time.perf_counter() - began):.0f} layouts a second, of {len(scene.objects)} objects")
+        with tempfile.TemporaryDirectory() as folder:
+            own, instances = Workspace(folder, [folder], device=device), chair_scans(Path(folder))
+            for seed in range(2):  # the first loads the weights
+                began = time.perf_counter()
+                call(own, "reconstruct_group", {"instances": instances, "seed": seed})
+            print(f"{device}: {len(instances)} chairs reconstructed in {time.perf_counter() - began:.1f} s")
+
+
 def sizes(workspace, options):
-    print("| Objects | check_collisions, s | optimize_layout, s | Solved | Peak MB |\n" + "|---" * 5 + "|")
+    print(SIZE_COLUMNS)
     for area in (20, 80, 300, 1200):
         room = Planted(3000 + area, area)
-        name, began = stated(workspace, room.calls), time.perf_counter()
-        call(workspace, "check_collisions", {"scene": name})
-        imagining = time.perf_counter() - began
-        reply, seconds = timed_solve(workspace, name)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-        print(
-            f"| {len(room.objects)} | {imagining:.2f} | {seconds:.2f} | {is_sound(workspace, room, reply)} | {peak} |",
-            *reply.get("gave", []),
-        )
+        is_sound(workspace, room, _size_row(workspace, room.calls))
 
 
 def usable(workspace, options):
@@ -162,7 +264,9 @@ def usable(workspace, options):
 
 
 def main():
-    parts = {"paper": beside_the_paper, "planted": planted, "walked": walked, "sizes": sizes, "usable": usable}
+    parts = {"paper": beside_the_paper} | {
+        part.__name__: part for part in (planted, walked, ablate, scale, devices, sizes, usable)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("files", nargs="*", type=Path)

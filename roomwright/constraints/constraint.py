@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from roomwright.constraints.entities import BODY_HEIGHT, ROOM, SIDES, Entities, Entity
-from roomwright.constraints.measures import TOLERANCE, UNBOUNDED, Batch, Measure, Terms
+from roomwright.constraints.measures import TOLERANCE, UNBOUNDED, Measure, Terms
 
 if TYPE_CHECKING:
     from roomwright.constraints.relations.base import Relation
@@ -41,12 +41,10 @@ class Residual(NamedTuple):
     minus: str = ROOM  # the frame whose x, a shared number, is taken from m
 
 
-def batch_of(rows: Sequence[Residual], trailing_axes: int = 0) -> Batch:
-    """Rows, sorted by measure, as numpy arrays of shape [rows] with `trailing_axes` more of length 1."""
+def terms_of(rows: Sequence[Residual]) -> Terms:
+    """As numpy arrays of shape [rows]."""
     numbers = [(row.own, row.other, *row.bounds, row.period, TOLERANCE if row.period == 360 else 1) for row in rows]
-    fields = np.array([row.axis for row in rows], complex), *np.array(numbers, float).reshape(-1, 6).T
-    terms = Terms(*(field.reshape(-1, *[1] * trailing_axes) for field in fields))
-    return Batch(np, np.bincount([row.measure for row in rows], minlength=len(Measure)).tolist(), terms)
+    return Terms(np.array([row.axis for row in rows], complex), *np.array(numbers, float).reshape(-1, 6).T.copy())
 
 
 class Space(NamedTuple):

@@ -15,9 +15,9 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
-from roomwright.constraints.constraint import WEIGHTS, Constraint, Residual, Space, batch_of
+from roomwright.constraints.constraint import WEIGHTS, Constraint, Residual, Space, terms_of
 from roomwright.constraints.entities import Entities, leading_object
-from roomwright.constraints.measures import TOLERANCE, UNBOUNDED, Measure
+from roomwright.constraints.measures import TOLERANCE, UNBOUNDED, Batch, Measure
 from roomwright.geometry.boxes import Array, Boxes
 from roomwright.geometry.polygons import points_of, polygons_of, rectangle, xy
 
@@ -62,7 +62,8 @@ def _projected(pair: Pair, rows: Sequence[Residual]) -> tuple[Array, Array]:
     Gauss-Newton from 32 starts. The rows underdetermine the pose, so each step is the least-norm one, -J⁺ r.
     """
     rows = sorted(rows, key=lambda row: row.measure)
-    batch, moves = batch_of(rows, trailing_axes=2), np.array([row.source == OTHER for row in rows])[:, None, None]
+    measure, terms = np.array([row.measure for row in rows]), terms_of(rows).take((slice(None), None, None))
+    moves = np.array([row.source == OTHER for row in rows])[:, None, None]
     far = (abs(pair.owner.size) + abs(pair.other.size)) / 2 + STARTING_GAP
     bearing, yaw = (np.pi / 4 * angles.ravel() for angles in np.meshgrid(np.arange(8), np.arange(0, 8, 2)))
     pose = np.stack([far * np.cos(bearing), far * np.sin(bearing), yaw], 1)  # [starts, 3]
@@ -72,6 +73,7 @@ def _projected(pair: Pair, rows: Sequence[Residual]) -> tuple[Array, Array]:
         owner = pair.owner.at(np.zeros_like(other.centre), np.ones_like(other.centre))
         source = Boxes(*(np.where(moves, *fields) for fields in zip(other, owner, strict=True)))
         target = Boxes(*(np.where(moves, *fields) for fields in zip(owner, other, strict=True)))
+        batch = Batch(measure, terms, source, target)
         residuals = np.moveaxis(batch.residual(batch.measure(source, target)[0]), 0, 1)  # [starts, rows, 4]
         holds = abs(residuals[..., 0]).max(1) < TOLERANCE / 20
         if holds.all():

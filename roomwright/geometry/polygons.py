@@ -33,7 +33,8 @@ def polygons_of(boxes: Boxes) -> Array:
 
 
 def rectangle(centre: complex, heading: complex, half: complex) -> Polygon:
-    return Polygon(xy(corners(np, Boxes(centre, heading, np.complex128(half), 0.0))))
+    points = [centre + heading * corner for corner in (half, -half.conjugate(), -half, half.conjugate())]
+    return Polygon([(point.real, point.imag) for point in points])
 
 
 def bounds_in(points: Array, heading: complex) -> tuple[complex, complex]:

@@ -8,7 +8,7 @@ import numpy as np
 from shapely import Polygon
 
 from roomwright.constraints.constraint import Range, Space
-from roomwright.constraints.entities import HEADROOM, ROOM, Entities
+from roomwright.constraints.entities import BODY_HEIGHT, HEADROOM, ROOM, Entities
 from roomwright.constraints.measures import UNBOUNDED
 from roomwright.geometry.boxes import Array, Boxes
 from roomwright.layout.entities import Hierarchy
@@ -16,12 +16,15 @@ from roomwright.layout.room import hinge_of, low_ceilings, strip_before, swing_o
 from roomwright.schemas.scene import Scene
 
 DOORWAY_DEPTH = 0.3  # kept free before a door that does not swing in
+PROTRUSION = 0.1  # metres; what stands no further out from a wall is slim
 CHAIR_BACK = 0.2  # the share of a chair's depth that cannot go under a table
 ALL_HEIGHTS: Range = (-UNBOUNDED, UNBOUNDED)
 
 
 class Layer(IntFlag):
-    SOLID = 1
+    BULKY = 1
+    SLIM = 256  # a rail or picture, which leaves the floor under it clear
+    SOLID = BULKY | SLIM
     FLAT = 2
     WALL = 4
     OBSTACLE = 8
@@ -116,7 +119,8 @@ def physical_colliders(scene: Scene, entities: Entities, hierarchy: Hierarchy) -
     excused = _excused_overlaps(entities, hierarchy)
     for item in scene.objects:
         entity = entities[item.id]
-        layer, avoids = (Layer.FLAT, FLAT_AVOIDS) if entity.flat else (Layer.SOLID, SOLID_AVOIDS)
+        layer, avoids = (Layer.FLAT, FLAT_AVOIDS) if entity.flat else (Layer.BULKY, SOLID_AVOIDS)
+        layer = Layer.SLIM if item.id in mounted and entity.size.imag <= PROTRUSION and not entity.flat else layer
         avoids |= int(Layer.WINDOW) * (item.id in mounted)
         heights = entity.z, entity.top
         collider = Collider(
@@ -129,7 +133,12 @@ def space_colliders(
     space: Space, is_fixed: bool, loads: Mapping[str, list[str]], constraint: int, option: int
 ) -> Iterator[Collider]:
     """A clear space; then, for each object that it is waived for, the part that still stands against that object."""
-    avoids = Layer.SOLID | Layer.FLAT * space.bars_rugs | Layer.OBSTACLE * (not is_fixed or space.bars_obstacles)
+    avoids = (
+        Layer.BULKY
+        | Layer.SLIM * (space.heights != (0, BODY_HEIGHT))
+        | Layer.FLAT * space.bars_rugs
+        | Layer.OBSTACLE * (not is_fixed or space.bars_obstacles)
+    )
     avoids = (Layer.HEADROOM if space.only_building else avoids) | Layer.WALL * (not space.may_cross_walls)
     stacks = ([name, *loads.get(name, [])] for name, _ in space.waived)
     whole = Collider(space.carrier, space.frame, NOTHING, int(avoids), space.heights, space.size, space.centre)
@@ -149,8 +158,8 @@ class Colliders:
         self.records = records
         self.owner = np.array([index[record.owner] for record in records])
         self.carrier = np.array([index[record.carrier] for record in records])
-        self.layer = np.array([record.layer for record in records], np.uint8)
-        self.avoids = np.array([record.avoids for record in records], np.uint8)
+        self.layer = np.array([record.layer for record in records], np.uint16)
+        self.avoids = np.array([record.avoids for record in records], np.uint16)
         self.bottom, self.top = np.array([record.heights for record in records], float).T
         self.constraint = np.array([record.constraint for record in records])
         self.option = np.array([record.option for record in records])
@@ -162,29 +171,20 @@ class Colliders:
         body = {r.owner: n for n, r in enumerate(records) if r.layer & ~int(Layer.CEILING | Layer.HEADROOM)}
         self.body = body  # the collider of each object or fixture itself
         excused = [(n, body[name]) for n, record in enumerate(records) for name in record.ignores if name in body]
-        self.excused = np.array(excused, int).reshape(-1, 2).T
         forced = [(n, body[name]) for n, record in enumerate(records) for name in record.only]
-        self.forced = np.array(forced, int).reshape(-1, 2).T
+        exceptions = dict.fromkeys(self._keys(*np.array(excused, int).reshape(-1, 2).T).tolist(), False)
+        exceptions |= dict.fromkeys(
+            [*self._keys(*np.array(forced, int).reshape(-1, 2).T).tolist(), len(records) ** 2], True
+        )
+        self._exceptions, self._forced = np.array(sorted(exceptions.items())).T
 
-    def _by_rule(self, a: Array, b: Array) -> Array:
-        layers = ((self.avoids[a] & self.layer[b]) | (self.avoids[b] & self.layer[a])) > 0
-        level = (self.bottom[a] < self.top[b] - 1e-3) & (self.bottom[b] < self.top[a] - 1e-3)
-        return layers & level & (self.owner[a] != self.owner[b])
+    def _keys(self, a: Array, b: Array) -> Array:
+        return np.minimum(a, b) * len(self.records) + np.maximum(a, b)
 
     def may_not_meet(self, a: Array, b: Array) -> Array:
-        """For pairs of colliders, whether an overlap between them is a fault."""
-
-        def among(pairs: Array) -> Array:
-            count = len(self.records)
-            return np.isin(np.minimum(a, b) * count + np.maximum(a, b), pairs.min(0) * count + pairs.max(0))
-
-        return (self._by_rule(a, b) & ~among(self.excused)) | among(self.forced)
-
-    def conflict_matrix(self, among: Array) -> Array:
-        """`may_not_meet` for all pairs of the given colliders, which may repeat."""
-        distinct, place = np.unique(among, return_inverse=True)
-        matrix = self._by_rule(distinct[:, None], distinct)
-        for pairs, value in ((self.excused, False), (self.forced, True)):
-            one, two = np.searchsorted(distinct, pairs[:, np.isin(pairs, distinct).all(0)])
-            matrix[one, two] = matrix[two, one] = value
-        return matrix[place][:, place]
+        """For pairs of colliders, whether an overlap between them is a fault. The two arrays broadcast."""
+        layers = ((self.avoids[a] & self.layer[b]) | (self.avoids[b] & self.layer[a])) > 0
+        level = (self.bottom[a] < self.top[b] - 1e-3) & (self.bottom[b] < self.top[a] - 1e-3)
+        place = self._exceptions.searchsorted(keys := self._keys(a, b))
+        by_rule = layers & level & (self.owner[a] != self.owner[b])
+        return np.where(self._exceptions[place] == keys, self._forced[place] > 0, by_rule)

@@ -43,7 +43,8 @@ class Hierarchy:
 
     def inside(self, unit: str) -> list[str]:
         """The objects and units that a unit holds, however deep."""
-        return [thing for thing in self.parent if unit in self.ancestors(thing)]
+        members = self.units[unit].members if unit in self.units else []
+        return [thing for member in members for thing in (*self.inside(member), member)]
 
     def outermost(self, name: str) -> str:
         return [name, *self.ancestors(name)][-1]

@@ -97,8 +97,9 @@ def checked_scene(scene: Scene) -> Scene:
 
 def misfits(scene: Scene) -> list[str]:
     """What has no room on or under its support. A stored scene may have these; an edit may add none."""
-    entities = entities_of(scene)
-    return [f"{r.describe()}: {fault}." for r in scene.relations for fault in r.misfits(entities)]
+    stacked = [relation for relation in scene.relations if relation.uses_surfaces]
+    entities = entities_of(scene) if stacked else {}
+    return [f"{r.describe()}: {fault}." for r in stacked for fault in r.misfits(entities)]
 
 
 def without(scene: Scene, names: Collection[str]) -> Scene:

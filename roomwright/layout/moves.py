@@ -71,6 +71,8 @@ def moved(scene: Scene, name: str, x: float | None, y: float | None, yaw: float 
 
 def at_their_heights(scene: Scene) -> Scene:
     """The scene with each pose's z as its relations now say."""
+    if not any(item.pose for item in scene.objects):
+        return scene
     entities, objects = entities_of(scene), []
     for item in scene.objects:
         if item.pose and item.pose.z != (z := round(entities[item.id].z, 6)):

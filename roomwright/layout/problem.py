@@ -6,8 +6,8 @@ import numpy as np
 from shapely import Polygon
 
 from roomwright.constraints.clearances import clear_spaces
-from roomwright.constraints.constraint import Constraint, Residual, Space, batch_of
-from roomwright.constraints.entities import ANY_WALL, BODY_HEIGHT, ROOM, Entity
+from roomwright.constraints.constraint import Constraint, Residual, Space, terms_of
+from roomwright.constraints.entities import ANY_WALL, ROOM, Entity
 from roomwright.constraints.priors import priors
 from roomwright.constraints.stated import stated_constraints, with_shared_numbers
 from roomwright.constraints.waivers import Waivers
@@ -17,8 +17,6 @@ from roomwright.layout.colliders import Colliders, physical_colliders, space_col
 from roomwright.layout.entities import Hierarchy, carried, entities_of
 from roomwright.layout.integrity import present
 from roomwright.schemas.scene import Pose, Scene
-
-PROTRUSION = 0.1  # metres; a rail or picture this slim leaves the floor under it clear
 
 
 class Problem:
@@ -94,20 +92,17 @@ class Problem:
         table = [(r.measure, index[r.source], index[r.target], index[r.minus], *place) for r, *place in residuals]
         columns = np.array(table, int).reshape(-1, 6).T.copy()
         self.measure, self.source, self.target, self.number, self.constraint, self.option = columns
-        self.batch = batch_of(self.rows)
-        self.terms = self.batch.terms
+        self.terms = terms_of(self.rows)
 
     def _add_colliders(self, spaces: list[tuple[Space, int, int]]) -> None:
         entities, records = self.entities, list(physical_colliders(self.scene, self.entities, self.hierarchy))
         riders = {name: [load for load in loads if entities[load].z] for name, loads in self.loads.items()}
-        slim = {name for name, e in entities.items() if e.mount == "wall" and e.size.imag <= PROTRUSION}
         rugs = {name: entity.enters for name, entity in entities.items() if entity.flat}
         for space, number, rank in spaces:
             ends = [space.carrier, space.to] if space.to else [space.carrier]
             ignored = {name for thing in (*ends, *space.ignores) for name in self.hierarchy.objects_in(thing)}
             ignored.update(load for end in ends for load in (self.loads if space.to else riders).get(end, []))
-            ignored.update(slim if space.heights == (0, BODY_HEIGHT) else ())
-            ignored.update(rug for rug, laid_in in rugs.items() if space.bars_rugs and space.carrier in laid_in)
+            ignored.update(rug for rug in (rugs if space.bars_rugs else ()) if space.carrier in rugs[rug])
             is_fixed = self._frames[space.carrier].role not in ("object", "unit") and space.carrier not in self.markers
             space = space._replace(ignores=frozenset(ignored))
             records += space_colliders(space, is_fixed and not space.to, riders, number, rank)

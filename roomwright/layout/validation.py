@@ -10,7 +10,8 @@ import shapely
 from shapely import Polygon, affinity
 
 from roomwright.constraints.constraint import MUST, WEIGHTS, Constraint
-from roomwright.constraints.measures import TOLERANCE
+from roomwright.constraints.cost import regret
+from roomwright.constraints.measures import TOLERANCE, Batch
 from roomwright.geometry.boxes import Array, Boxes
 from roomwright.geometry.polygons import polygons_of
 from roomwright.layout.colliders import Layer
@@ -84,16 +85,18 @@ class Validation:
 
     def _measure(self, intrusions: list[Clash]) -> None:
         problem, colliders = self.problem, self.problem.colliders
-        value, self.slope = problem.batch.measure(self.boxes.take(problem.source), self.boxes.take(problem.target))
+        ends = self.boxes.take(problem.source), self.boxes.take(problem.target)
+        batch = Batch(problem.measure, problem.terms, *ends)
+        value, self.slope = batch.measure(*ends)
         live = self.placed[problem.source] & self.placed[problem.target]
         numbers = np.zeros(len(problem.names))
         for number in (problem.index[name] for name in problem.numbers):
             if (ties := live & (problem.number == number)).any():
                 numbers[number] = self._shared_value(value, ties, problem.source == number)
             value[problem.source == number], live[problem.source == number] = numbers[number], ties.any()
-        self.values = problem.batch.unwrap(value - numbers[problem.number]) + numbers[problem.number]
+        self.values = batch.unwrap(value - numbers[problem.number]) + numbers[problem.number]
         self.numbers = numbers
-        self.residuals = problem.batch.residual(value - numbers[problem.number])
+        self.residuals = batch.residual(value - numbers[problem.number])
 
         counts = problem.option_counts
         errors = np.where(np.arange(counts.max(initial=1)) < counts[:, None], 0.0, np.inf)
@@ -193,13 +196,20 @@ class Validation:
         return "relaxed" if self.broken or self.blocked or self.narrow_doors else "solved"
 
     @property
+    def has_faults(self) -> bool:
+        """Whether anything is wrong that another layout could mend."""
+        return bool(self.clashes or self.broken or self.blocked)
+
+    @cached_property
     def cost(self) -> float:
         """Orders layouts: validity first, then the weight of what gave, then by how much."""
-        errors = self.errors[self.broken]
-        cost = (
-            self.problem.weights[self.broken] * (0.65 + 0.2 * errors / (errors + 0.3) + 0.3 * errors.clip(max=4))
-        ).sum() + self.prior_cost
-        return float(cost + self.detours + sum(10 * MUST * (1 + clash.region.area) for clash in self.clashes))
+        gave = self.problem.weights[self.broken] @ regret(self.errors[self.broken]) + self.prior_cost + self.detours
+        return float(gave + sum(10 * MUST * (1 + clash.region.area) for clash in self.clashes))
+
+    @property
+    def starting_boxes(self) -> Boxes:
+        """This layout with each shared number at the value that it has here, for a solver to go on from."""
+        return self.boxes._replace(centre=np.where(self.numbers != 0, self.numbers, self.boxes.centre))
 
     def _percent(self, names: set[str]) -> float:
         return round(100 * len(names.intersection(self.problem.objects)) / max(len(self.problem.objects), 1), 1)

@@ -1,4 +1,4 @@
-"""How hard a solve may try."""
+"""How much work a solve may do."""
 
 import math
 import time
@@ -7,16 +7,22 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from roomwright.solvers.config import Config
+
 
 @dataclass
 class Budget:
-    """`scale` multiplies the rounds that a search may take. `report` hears of progress, and may raise to cancel."""
+    """Work is counted in rounds of proposals, so that a seed gives the same layout on a busy machine.
+
+    `scale` multiplies the rounds that `config` allows. The `deadline`, on `time.monotonic`, is only a backstop.
+    `report` hears of progress, and may raise to cancel.
+    """
 
     rng: np.random.Generator
     deadline: float = math.inf
     report: Callable[[], None] = lambda: None
     scale: float = 1.0
-    unexplained: list[int] = field(default_factory=list)  # bodies in each search that failed for no reason it could see
+    config: Config = field(default_factory=Config)
 
     def scaled(self, factor: float) -> "Budget":
         return replace(self, scale=self.scale * factor)

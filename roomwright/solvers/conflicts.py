@@ -8,60 +8,59 @@ import torch
 from roomwright.layout.contradictions import label
 from roomwright.layout.room import nearest_wall, walls_of
 from roomwright.layout.validation import WALLS, Validation
+from roomwright.solvers.config import Config, Penalty
+from roomwright.solvers.evaluation import Evaluation
+from roomwright.solvers.gauss_newton import relax
 from roomwright.solvers.levels import levels_of
-from roomwright.solvers.newton import Firmness, relax
 from roomwright.solvers.pieces import pieces_of
-from roomwright.solvers.stage import Stage, tensor
-from roomwright.solvers.strain import Strain
+from roomwright.solvers.subproblem import Subproblem
 
-# With so wide a grip no row gives, and least squares shares the strain along the whole chain of causes.
-ELASTIC = [Firmness(1.0, 30.0, 1e-3)] * 4
+# With so wide a loss scale nothing gives, and least squares shares the strain along the whole chain of causes.
+ELASTIC = Penalty(1.0, 30.0, 1e-3)
 FORCED = 100.0
 NOTICEABLE = 0.25  # of the largest strain
-MOST_EXPLAINED = 10
-MOST_NAMED = 3
+MOST_EXPLAINED, MOST_NAMED = 10, 3
+MOST_PIECES = 20_000  # in all the layouts together
 
 
-def _strained(validation: Validation, strain: Strain, layout: int, forced: int) -> list[str]:
-    stage, problem, contacts = strain.stage, validation.problem, strain.contacts
-    errors = strain.squared[:, layout].sqrt().cpu().numpy() * ~np.isin(stage.constraints, validation.broken)
-    errors *= [problem.constraints[constraint_id].origin not in ("prior", "tie") for constraint_id in stage.constraints]
-    found = {label(problem, stage.constraints[n]): errors[n] for n in np.flatnonzero(errors > 1e-3)}
-    own = {*problem.hierarchy.objects_in(problem.constraints[forced].source)}
-    for n in ((contacts.layout == layout) & (contacts.constraint < 0) & (contacts.depth > 1e-3)).nonzero()[:, 0]:
-        for piece, other in ((contacts.first[n], contacts.second[n]), (contacts.second[n], contacts.first[n])):
-            name = problem.colliders.records[stage.collider[piece]].owner
-            if stage.collider[piece] == WALLS:
-                name = nearest_wall(walls_of(problem.scene.room), complex(strain.boxes.centre[other, layout]))
+def _strained(validation: Validation, evaluation: Evaluation, layout: int, forced: int) -> list[str]:
+    """The relations that bend most in one layout, and the things that are pressed on hardest."""
+    sub, problem, pairs = evaluation.subproblem, validation.problem, evaluation.pairs
+    counts = np.append(~np.isin(problem.origins, ("prior", "tie")), False)
+    counts[validation.broken] = False
+    errors = evaluation.errors[:, layout] * counts[sub.constraints]
+    found = {label(problem, sub.constraints[n]): errors[n] for n in np.flatnonzero(errors > 1e-3)}
+    own = problem.hierarchy.objects_in(problem.constraints[forced].source)
+    for n in np.flatnonzero((pairs.layout == layout) & (pairs.constraint == 0) & (evaluation.depth > 1e-3)):
+        for piece, other in (pairs.pieces[n], pairs.pieces[n, ::-1]):
+            name = problem.colliders.records[sub.collider[piece]].owner
+            if sub.collider[piece] == WALLS:
+                name = nearest_wall(walls_of(problem.scene.room), evaluation.pieces.centre[other, layout])
             if name not in own:
-                found[name] = max(found.get(name, 0), 1.01 * float(contacts.depth[n]))
+                found[name] = max(found.get(name, 0), 1.01 * evaluation.depth[n])
     ranked = sorted(found, key=lambda name: -found[name])
     return [name for name in ranked if found[name] > NOTICEABLE * found[ranked[0]]][:MOST_NAMED]
 
 
 @torch.inference_mode()
-def conflicts_of(validation: Validation) -> dict[int, Sequence[str]]:
+def conflicts_of(validation: Validation, config: Config) -> dict[int, Sequence[str]]:
     """For the worst of the relations that gave, the relations and things that stand in their way."""
     problem, conflicts = validation.problem, dict[int, Sequence[str]]()
-    waiting = [n for n in validation.broken if problem.constraints[n].relation and n in problem.constraint][
-        :MOST_EXPLAINED
+    waiting = [
+        n
+        for n in validation.broken[: 10 * MOST_EXPLAINED]
+        if problem.constraints[n].relation and n in problem.constraint
     ]
-    pieces, placed = pieces_of(problem) if waiting else None, np.ones(len(problem.names), bool)
-    boxes = validation.boxes._replace(
-        centre=np.where(validation.numbers != 0, validation.numbers, validation.boxes.centre)
-    )
+    if not (waiting := waiting[: min(MOST_EXPLAINED, MOST_PIECES // len(problem.colliders.records))]):
+        return conflicts
+    pieces, placed = pieces_of(problem), np.ones(len(problem.names), bool)
     for level in reversed(levels_of(problem)):
-        if not waiting or pieces is None:
+        sub = Subproblem(problem, level, pieces, validation.starting_boxes, placed)
+        if forced := [number for number in waiting if number in sub.constraints]:
+            holds = ~np.isin(sub.constraints, validation.broken) & ~sub.is_prior
+            weight = np.where(sub.constraints[:, None] == forced, FORCED, holds[:, None]) * ELASTIC.loss_scale**2
+            bent = relax(sub, sub.home.layouts([0] * len(forced)), ((ELASTIC, ELASTIC),) * 2, config, weight)
+            conflicts |= {number: _strained(validation, bent, layout, number) for layout, number in enumerate(forced)}
+        if not (waiting := [number for number in waiting if number not in conflicts]):
             break
-        stage = Stage(problem, level, pieces, boxes, placed)
-        if forced := [constraint_id for constraint_id in waiting if constraint_id in stage.constraints]:
-            holds = ~np.isin(stage.constraints, validation.broken)[:, None] & ~stage.is_prior.cpu().numpy()
-            weight = np.where(stage.constraints[:, None] == forced, FORCED, holds) * ELASTIC[0].grip ** 2
-            strain = relax(
-                stage, stage.home.layouts(torch.zeros(len(forced), dtype=torch.long)), ELASTIC, tensor(weight)
-            )
-            conflicts |= {
-                constraint_id: _strained(validation, strain, n, constraint_id) for n, constraint_id in enumerate(forced)
-            }
-            waiting = [constraint_id for constraint_id in waiting if constraint_id not in conflicts]
     return conflicts

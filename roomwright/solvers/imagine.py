@@ -10,43 +10,42 @@ import torch
 
 from roomwright.layout.problem import Problem
 from roomwright.layout.validation import Clash, Validation
-from roomwright.solvers.arrange import starting_boxes
 from roomwright.solvers.budget import Budget
-from roomwright.solvers.freedom import Freedom
 from roomwright.solvers.levels import levels_of
+from roomwright.solvers.nullspace import Nullspace
 from roomwright.solvers.pieces import pieces_of
+from roomwright.solvers.pipeline import starting_boxes
 from roomwright.solvers.search import Search
-from roomwright.solvers.stage import Stage, tensor
+from roomwright.solvers.subproblem import Subproblem
 
-LAYOUTS = 3
+LAYOUTS, MOST_PIECES = 3, 2000  # above so many pieces, one layout is imagined
 
 
 @dataclass
 class Imagined:
     validation: Validation
-    levels: list[tuple[Stage, Freedom]]
+    levels: list[tuple[Subproblem, Nullspace]]
 
     def forced(self, clash: Clash) -> bool:
         """Whether the relations leave these two no way to part."""
-        things = self.validation.problem.colliders.carrier[[clash.first, clash.second]]
-        for stage, freedom in self.levels:
-            one, two = stage.region_of[things]
-            bodies = tensor(stage.body_of[things])
-            if one == two >= 0 and not freedom.locked(bodies[:1], bodies[1:]):
+        frames = self.validation.problem.colliders.carrier[[clash.first, clash.second]]
+        for subproblem, nullspace in self.levels:
+            one, two = subproblem.region_of[frames]
+            if one == two >= 0 and not nullspace.locked(*subproblem.body_of[frames]):
                 return False
         return True
 
     def open_ends(self) -> dict[str, list[str]]:
         """The things that can still stand anywhere, slide along a line, or face any way."""
         problem, found = self.validation.problem, dict[str, list[str]]()
-        for stage, freedom in self.levels:
-            dimensions, leads = freedom.dimensions().tolist(), (stage.parents == torch.arange(stage.count)).tolist()
-            for body in np.flatnonzero(stage.movable):
-                if entity := problem.entities.get(name := problem.names[stage.leaders[body]]):
-                    carried = not leads[body] and freedom.locked(tensor([body]), stage.parents[body, None])
-                    if dimensions[body] and not carried:
+        for sub, nullspace in self.levels:
+            dimensions, bodies = nullspace.dimensions(), np.arange(sub.count)
+            is_carried = (sub.parents != bodies) & nullspace.locked(bodies, sub.parents)
+            for body in np.flatnonzero(sub.movable):
+                if entity := problem.entities.get(name := problem.names[sub.leaders[body]]):
+                    if dimensions[body] and not is_carried[body]:
                         found.setdefault(("slides", "anywhere")[dimensions[body] - 1], []).append(name)
-                    if stage.unturned[body] and not problem.entities[entity.anchor or name].round:
+                    if sub.unturned[body] and not problem.entities[entity.anchor or name].round:
                         found.setdefault("any_facing", []).append(name)
         return found
 
@@ -56,8 +55,8 @@ def imagine(problem: Problem, budget: Budget, with_room: bool = True) -> Imagine
     """Without the room, only the insides of units mean anything."""
     (boxes, placed), pieces, levels = starting_boxes(problem), pieces_of(problem), []
     for level in levels_of(problem)[: None if with_room else -1]:
-        stage = Stage(problem, level, pieces, boxes, placed)
-        poses = Search(stage, budget, LAYOUTS).literal()
-        boxes = stage.boxes_at(poses)
-        levels.append((stage, Freedom(stage, poses)))
+        subproblem = Subproblem(problem, level, pieces, boxes, placed)
+        poses = Search(subproblem, budget, LAYOUTS if len(subproblem.collider) <= MOST_PIECES else 1).literal()
+        boxes = subproblem.boxes_at(poses)
+        levels.append((subproblem, Nullspace(subproblem, poses, budget.config)))
     return Imagined(Validation(problem, boxes), levels)

@@ -16,11 +16,15 @@ WALL_THICKNESS = 4.0  # so that a thing stated to be well outside is still pushe
 
 
 class Pieces(NamedTuple):
-    """Each piece is what its `box` and its `rounded` box have in common: for a door's swing, a square and a disc."""
+    """Boxes in their colliders' carriers' frames, whose `core` is the whole half extent.
+
+    One with a radius is what the box has in common with a rounded box about `rounding_centre`, in its own frame.
+    For a door's swing, that is a square and a disc about the hinge.
+    """
 
     collider: Array
     box: Boxes
-    rounded: Boxes
+    rounding_centre: Array
 
 
 def _cover(outline: Polygon, heading: complex) -> Iterator[tuple[complex, complex, complex]]:
@@ -41,13 +45,10 @@ def _boxes_of(record: Collider, problem: Problem) -> Iterator[tuple[complex, com
 
 
 def pieces_of(problem: Problem) -> Pieces:
-    """In each collider's carrier's frame."""
     records = problem.colliders.records
     table = [(number, *box) for number, record in enumerate(records) for box in _boxes_of(record, problem)]
     numbers, centre, heading, half = np.array(table, complex).T
     collider = numbers.real.astype(int)
     radius = np.array([0 if r.outline and r.hinge is None else r.radius for r in records], float)[collider]
-    swings = np.array([record.hinge is not None for record in records])[collider]
-    hinge = np.array([record.hinge or 0 for record in records], complex)[collider]
-    rounded = Boxes(np.where(swings, hinge, centre), heading, np.where(swings, 0, half - radius * (1 + 1j)), radius)
-    return Pieces(collider, Boxes(centre, heading, half, np.zeros_like(radius)), rounded)
+    hinge = np.array([np.nan if record.hinge is None else record.hinge for record in records], complex)[collider]
+    return Pieces(collider, Boxes(centre, heading, half, radius), np.nan_to_num((hinge - centre) * heading.conj()))

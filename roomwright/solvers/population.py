@@ -1,14 +1,15 @@
-"""A batch of layouts with their scores, improved region by region."""
+"""A batch of layouts with their scores. The regions of a level are independent, so each keeps its own best."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from roomwright.geometry.boxes import Array
 from roomwright.layout.validation import Validation
-from roomwright.solvers.mover import Mover
-from roomwright.solvers.stage import Poses
-from roomwright.solvers.strain import Strain
+from roomwright.solvers.arrays import Poses, sums
+from roomwright.solvers.evaluation import Score
+from roomwright.solvers.moves import Moves
 
 FAULTLESS = 4e-3
 WORTH_WALKING = 0.35  # in a loose layout with more faults than this, routes mean nothing yet
@@ -18,44 +19,42 @@ MOST_WALKS = 4  # in one round, since each is exact and slow
 class Marks(NamedTuple):
     """[regions, layouts] each. `detours` is the cost of blocked routes, and counts as zero until `walked`."""
 
-    faults: Tensor
-    prior_cost: Tensor
-    straying: Tensor
-    detours: Tensor
-    walked: Tensor
+    faults: Array
+    minor: Array
+    straying: Array
+    detours: Array
+    walked: Array
 
     @property
-    def total(self) -> Tensor:
-        return self.faults + self.prior_cost + self.straying + self.detours
+    def total(self) -> Array:
+        return self.faults + self.minor + self.straying + self.detours
 
 
 class Population:
-    """With `walks`, routes are judged too, but only in the layouts that lead."""
+    """Scored strictly, or as `firm`. With `walks`, routes are judged too, but only in the layouts that lead."""
 
-    def __init__(self, mover: Mover, strain: Strain, firm: bool, walks: bool = False) -> None:
-        self.mover, self.stage, self.firm, self.walks = mover, mover.stage, firm, walks
-        self.strain, self.marks = strain, self._marked(strain)
-        self._usual_detour = 0.0
-        self._walk(strain.size if firm else MOST_WALKS)
+    def __init__(self, moves: Moves, poses: Poses, score: Score, firm: bool, walks: bool) -> None:
+        self.moves, self.subproblem, self.firm, self.walks = moves, moves.subproblem, firm, walks
+        self.poses, self.score, self.marks, self._usual_detour = poses, score, self._marked(poses, score), 0.0
+        self._walk(poses.centre.shape[1] if firm else MOST_WALKS)
 
-    def _marked(self, strain: Strain) -> Marks:
-        faults, prior_cost = strain.cost(self.firm)
-        zeros = torch.zeros_like(faults)
-        straying = zeros.index_add(0, self.stage.region, self.mover.straying(slice(None), *strain.poses))
-        return Marks(faults, prior_cost, straying, zeros, torch.full(faults.shape, not self.walks))
+    def _marked(self, poses: Poses, score: Score) -> Marks:
+        shape, straying = score.faults.shape, self.moves.straying(slice(None), poses)
+        straying = sums(self.subproblem.region[:, None], np.arange(shape[1]), straying, shape)
+        return Marks(score.faults, score.minor, straying, np.zeros(shape), np.full(shape, not self.walks))
 
     def _detour(self, poses: Poses, layout: int) -> float:
-        detour = Validation(self.stage.problem, self.stage.boxes_at(poses, layout)).detours
+        detour = Validation(self.subproblem.problem, self.subproblem.boxes_at(poses, layout)).detours
         self._usual_detour = (self._usual_detour + detour) / 2
         return detour
 
     @property
-    def _doubt(self) -> Tensor:
+    def _doubt(self) -> Array:
         """What the routes of each layout that has not been walked are likely to cost."""
         return (self._usual_detour + 2 * FAULTLESS) * ~self.marks.walked
 
     @property
-    def _proven(self) -> Tensor:
+    def _proven(self) -> Array:
         """The totals, with every layout that has been walked ahead of the rest."""
         return self.marks.total + 1e6 * ~self.marks.walked
 
@@ -64,38 +63,58 @@ class Population:
             best = int(self.marks.total[0].argmin())
             if self.marks.walked[0, best] or (not self.firm and self.marks.faults[0, best] > WORTH_WALKING):
                 break
-            self.marks.detours[0, best], self.marks.walked[0, best] = self._detour(self.strain.poses, best), True
+            self.marks.detours[0, best], self.marks.walked[0, best] = self._detour(self.poses, best), True
 
-    def standing(self, wanted: int) -> tuple[Tensor, bool]:
-        """Each region's cost in the worst of the layouts wanted, and whether only taste is left in them."""
-        marks = self.marks
-        hard = marks.faults + marks.detours + self._doubt
-        cost = (hard + marks.prior_cost).kthvalue(wanted, 1).values
-        return cost, float(hard.kthvalue(wanted, 1).values.max()) < FAULTLESS
+    def standing(self, wanted: int) -> tuple[Array, bool]:
+        """Each region's cost in the worst of the layouts wanted, and whether only minor faults are left in them."""
+        hard = self.marks.faults + self.marks.detours + self._doubt
+        return np.sort(hard + self.marks.minor)[:, wanted - 1], bool(np.sort(hard)[:, wanted - 1].max() < FAULTLESS)
 
-    def consider(self, tried: Strain, breed: bool, heat: float) -> None:
-        """Keep each tried layout that is better than the one that it came from, or by chance not much worse.
+    def consider(self, tried: Sequence[tuple[Poses, Score]], breed: bool, heat: float) -> None:
+        """Keep each new layout that is better than the one that it came from, or by chance not much worse.
 
         `heat` is that chance's scale for the worst layout. The best is never given up.
         """
-        old, new = self.marks, self._marked(tried)
-        rank = (old.total + self._doubt).argsort(dim=1, stable=True).argsort(dim=1) / tried.size
-        warmth = (0.25 * old.faults.clamp(max=0.4) * (not self.firm) + heat * rank) * (rank > 0)
-        better = new.total < old.total - warmth * self.mover.random(*rank.shape).log()
+        poses, score = tried[0]
+        for other, other_score in tried[1:]:  # there is only one region
+            wins = self._marked(other, other_score).total < self._marked(poses, score).total
+            poses, score = (
+                other.where(wins, poses),
+                Score(*(np.where(wins, a, b) for a, b in zip(other_score, score, strict=True))),
+            )
+        old, new, size = self.marks, self._marked(poses, score), poses.centre.shape[1]
+        rank = (old.total + self._doubt).argsort(kind="stable").argsort() / size
+        warmth = (0.25 * old.faults.clip(max=0.4) * (not self.firm) + heat * rank) * (rank > 0)
+        better = new.total < old.total - warmth * np.log(self.moves.rng.random(rank.shape))
         if self.walks and old.walked[0, best := int(self._proven[0].argmin())] and better[0, best]:
-            new.detours[0, best], new.walked[0, best] = self._detour(tried.poses, best), True
+            new.detours[0, best], new.walked[0, best] = self._detour(poses, best), True
             better[0, best] = new.total[0, best] < old.total[0, best]
-        self.marks = Marks(*(torch.where(better, *pair) for pair in zip(new, old, strict=True)))
-        poses = tried.poses.where(better[self.stage.region], self.strain.poses)
+        self.poses, self.marks = self.poses.beside(poses), Marks(*map(np.hstack, zip(old, new, strict=True)))
+        self.score = Score(*map(np.hstack, zip(self.score, score, strict=True)))
+        self._keep(np.arange(size) + size * better)
         if breed:  # the worst quarter make way for copies of the best
-            order, quarter = (self.marks.total + self._doubt).argsort(dim=1, stable=True), max(tried.size // 4, 1)
-            heirs = torch.cat([order[:, :-quarter], order[:, :quarter]], 1)
-            self.marks, poses = Marks(*(mark.gather(1, heirs) for mark in self.marks)), self._gathered(poses, heirs)
-        self.strain = Strain(self.stage, poses, give=tried.give)
+            order, quarter = (self.marks.total + self._doubt).argsort(kind="stable"), max(size // 4, 1)
+            self._keep(np.hstack([order[:, :-quarter], order[:, :quarter]]))
         self._walk()
 
-    def _gathered(self, poses: Poses, layouts: Tensor) -> Poses:
-        return Poses(*(field.gather(1, layouts[self.stage.region]) for field in poses))
+    def _keep(self, layouts: Array) -> None:
+        """Replace each region's layouts by those numbered in `layouts`, [regions, layouts]."""
+        regions, bodies = np.arange(len(layouts))[:, None], self._cells(layouts)
+        self.poses = Poses(*(field[bodies] for field in self.poses))
+        self.marks = Marks(*(mark[regions, layouts] for mark in self.marks))
+        self.score = Score(self.marks.faults, self.marks.minor, self.score.blame[bodies], self.score.jammed[bodies])
+
+    def _cells(self, layouts: Array) -> tuple[Array, Array]:
+        return np.arange(self.subproblem.count)[:, None], layouts[self.subproblem.region]
 
     def best(self, count: int) -> Poses:
-        return self._gathered(self.strain.poses, self._proven.argsort(dim=1, stable=True)[:, :count])
+        cells = self._cells(self._proven.argsort(kind="stable")[:, :count])
+        return Poses(self.poses.centre[cells], self.poses.heading[cells])
+
+    @property
+    def is_jammed(self) -> bool:
+        """Whether solids overlap in the best layout."""
+        return bool(self.score.jammed[self._cells(self._proven.argmin(1)[:, None])].any())
+
+    def keep_the_best(self, count: int, copies: int = 1) -> None:
+        self._keep(self._proven.argsort(kind="stable")[:, :count].repeat(copies, 1))

@@ -13,8 +13,8 @@ from roomwright.layout.integrity import checked_scene, present, without
 from roomwright.layout.problem import Problem
 from roomwright.layout.validation import Validation
 from roomwright.schemas.scene import Scene, Status
-from roomwright.solvers.arrange import arrange
 from roomwright.solvers.budget import Budget
+from roomwright.solvers.pipeline import arrange
 from roomwright.solvers.solve import unplaced
 from roomwright.solvers.subsets import largest_holding, smallest_failing
 

@@ -1,147 +1,140 @@
-"""The search at one level: construct starts, insist on every relation, then let the fewest give, and finish exactly."""
+"""The search at one level, in phases. A round of any phase proposes discrete moves, relaxes, and keeps what is better.
+
+1. Strict: contacts are soft, and the search insists on every constraint.
+2. Relaxed, if that failed: contacts stiffen, so that the fewest constraints give.
+3. Finish: contacts become rigid, so that flush is flush.
+4. Unjam, if solids still overlap: they move away, whatever that breaks.
+"""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
-import torch
 
+from roomwright.solvers.arrays import Poses
 from roomwright.solvers.budget import Budget
-from roomwright.solvers.freedom import Freedom
-from roomwright.solvers.mover import Mover
-from roomwright.solvers.newton import Firmness, relax
+from roomwright.solvers.config import LOSS_SCALE, Patience, Schedule
+from roomwright.solvers.crossover import improvements
+from roomwright.solvers.evaluation import Evaluation, Score
+from roomwright.solvers.gauss_newton import relax
+from roomwright.solvers.moves import Moves
+from roomwright.solvers.nullspace import Nullspace
 from roomwright.solvers.population import FAULTLESS, Population
-from roomwright.solvers.stage import Poses, Stage
-from roomwright.solvers.strain import Strain
+from roomwright.solvers.subproblem import Subproblem
 
-GRIP = 0.01
-LITERAL = [Firmness(0, GRIP, 1e-4)] * 3
-NUDGE = [Firmness(0.01, GRIP, 1e-4)] * 3
-SOFT = [Firmness(1, GRIP, 0.005)] * 4 + [Firmness(5, GRIP, 0.02)]
-# Damping rises with the contacts, or a relation that gave darts back into whatever pushed it out.
-SQUEEZE = [Firmness(contact, GRIP, 0.03 * contact) for contact in np.geomspace(100, 3e4, 14).tolist()]
-QUICK_SQUEEZE = [Firmness(contact, GRIP, 0.03 * contact) for contact in np.geomspace(300, 3e4, 7).tolist()]
-FINISH = [
-    Firmness(1e5, 5e-3, 1e3),
-    Firmness(1e6, 3e-3, 1e4),
-    Firmness(1e7, 1e-3, 1e5),
-    *[Firmness(1e8, 3e-4, 1e6)] * 12,
-]
-
-INSISTING, GIVING, UNJAMMING = (120, 22), (10, 3), (30, 10)  # the most rounds, and the most without progress
-RESTARTS, RESTARTS_WITH_CLEARANCES = 4, 1  # a room that is merely short of a default should answer soon
-TASTE_PATIENCE, PREFERENCE_PATIENCE = 3, 7
-ONLY_TASTE = 0.07
-STUCK = 2  # rounds without progress, after which layouts stop breeding and explore
-SWAPPING = 0.4
-HEAT = 0.3
-MOST_WALKED_OBJECTS = 120
+ONLY_PRIORS = 0.07  # a lesser cost has no preference in it
+FAR_OFF = 0.05  # metres
 
 
 class Search:
-    """Works on `size` layouts at once, until `wanted` of them are faultless."""
+    """Works on `size` layouts at once, until `wanted` of them are faultless.
+
+    Afterwards `rounds` is how many it took, and `hopeless` says that the relations rule out a faultless layout.
+    """
 
     def __init__(
-        self, stage: Stage, budget: Budget, size: int | None = None, wanted: int = 1, compact: bool = True
+        self, subproblem: Subproblem, budget: Budget, size: int | None = None, wanted: int = 1, compact: bool = True
     ) -> None:
-        load = int(stage.movable.sum()) + len(stage.collider) / 4 + len(stage.rows) / 12
-        self.size = size or int(np.clip(400 / (load + 8), 2, 6 if stage.level.anchors else 16))
-        self.stage, self.budget, self.wanted, self.hopeless = stage, budget, wanted, False
-        self.mover, problem = Mover(stage, budget, self.size, compact), stage.problem
-        self.walks = problem.has_routes and not stage.level.anchors and wanted == 1
-        self.walks &= len(problem.objects) <= MOST_WALKED_OBJECTS
+        self.subproblem, self.budget, self.config, self.wanted = subproblem, budget, budget.config, wanted
+        load = subproblem.movable.sum() + len(subproblem.collider) / 4 + len(subproblem.measure) / 12 + 8
+        self.size = size or int(np.clip(self.config.population_load / load, 2, 6 if subproblem.level.anchors else 16))
+        self.moves, problem = Moves(subproblem, budget, self.size, compact), subproblem.problem
+        self.walks = problem.has_routes and not subproblem.level.anchors and wanted == 1
+        self.walks &= len(problem.objects) <= self.config.most_walked_objects
+        self.rounds, self.hopeless = 0, False
 
-    def _judged(self, strain: Strain, firm: bool) -> Population:
-        return Population(self.mover, strain, firm, self.walks)
+    def _relaxed(self, poses: Poses, schedule: Schedule, firm: bool) -> tuple[Poses, Score]:
+        evaluation = relax(self.subproblem, poses, schedule, self.config, interrupt=self.budget.report)
+        return evaluation.poses, evaluation.score(firm, *([schedule[-1][-1].give] if schedule else []))
+
+    def _population(self, poses: Poses, schedule: Schedule, firm: bool) -> Population:
+        return Population(self.moves, *self._relaxed(poses, schedule, firm), firm, self.walks)
 
     def _is_sound(self, population: Population) -> bool:
         return population.standing(self.wanted)[1]
 
-    def _improve(self, population: Population, schedule: Sequence[Firmness], rounds: int, patience: int) -> None:
-        """Hop, relax, and keep what is better."""
-        (record, sound), waited, scale = population.standing(self.wanted), 0, self.budget.scale
-        for number in range(max(math.ceil(rounds * scale), 2)):
-            polishing = TASTE_PATIENCE if float(record.max()) < ONLY_TASTE else PREFERENCE_PATIENCE
-            allowed = min(polishing if sound else math.inf, max(patience * scale, 2))
-            if float(record.max()) < FAULTLESS or waited >= allowed or self.budget.expired:
-                break
-            stuck = waited >= STUCK and not (sound or population.firm)
-            moved = self.mover.moved(population.strain, population.firm, population.marks.detours[:1], SWAPPING * stuck)
-            breed = number % 2 == 1 and self.wanted == 1 and not stuck
-            population.consider(relax(self.stage, moved, schedule), breed, HEAT * stuck)
-            cost, sound = population.standing(self.wanted)
-            waited = 0 if (cost < 0.97 * record - FAULTLESS).any() else waited + 1
-            record = torch.minimum(record, cost)
+    def _crossed(self, population: Population, poses: Poses, score: Score, give: float) -> tuple[Poses, Score]:
+        """The population's layouts with only those of a round's changes that helped."""
+        taken = improvements(self.subproblem, population.poses, poses, population.score.blame - score.blame)
+        evaluation = Evaluation(self.subproblem, poses.where(taken, population.poses))
+        return evaluation.poses, evaluation.score(population.firm, give)
 
-    def _is_hopeless(self, strain: Strain) -> bool:
-        """Whether the relations themselves rule out a perfect layout, so that there is no point in insisting long."""
-        stage, contacts = self.stage, strain.contacts
-        binding = ~stage.is_prior & (stage.options == 1)
-        broken = (strain.squared > 0.05**2) & binding & ~stage.has_space & (stage.weight >= 1)
-        if broken.any(0).all() and 3 * broken.sum(1).max() > strain.size + 1:
+    def _improve(self, population: Population, schedule: Schedule, patience: Patience) -> None:
+        config, scale, firm = self.config, self.budget.scale, population.firm
+        (record, sound), stalled = population.standing(self.wanted), 0
+        for number in range(max(math.ceil(patience.rounds * scale), 2)):
+            polishing = config.stalled_on_priors if record.max() < ONLY_PRIORS else config.stalled_on_preferences
+            allowed = min(polishing if sound else math.inf, max(patience.stalled * scale, 2))
+            if record.max() < FAULTLESS or stalled >= allowed or self.budget.expired:
+                break
+            stuck = stalled >= config.stuck_after and not (sound or firm)
+            detours = population.marks.detours[0]
+            moved = self.moves.proposed(population.poses, population.score, detours, firm, config.swapping * stuck)
+            breed = number % 2 == 1 and self.wanted == 1 and not stuck
+            tried = [self._relaxed(moved, schedule, firm)]
+            if self.subproblem.count >= config.least_crossed_bodies and not self.subproblem.level.anchors:
+                tried.append(self._crossed(population, *tried[0], schedule[-1][-1].give))
+            population.consider(tried, breed, config.heat * stuck)
+            cost, sound = population.standing(self.wanted)
+            stalled = 0 if (cost < 0.97 * record - FAULTLESS).any() else stalled + 1
+            record, self.rounds = np.minimum(record, cost), self.rounds + 1
+
+    def _is_hopeless(self, poses: Poses) -> bool:
+        """Whether every layout misses a relation that leaves no choice, or the relations hold two things in overlap."""
+        sub, evaluation = self.subproblem, Evaluation(self.subproblem, poses)
+        broken = (evaluation.errors > FAR_OFF) & (sub.is_binding & ~sub.has_space & (sub.weight >= 1))[:, None]
+        if broken.any(0).all() and 3 * broken.sum(1).max() > evaluation.size + 1:
             return True
-        counts = torch.cat([binding[:, 0], torch.ones(1, dtype=torch.bool)])[contacts.constraint]
-        deep = counts & (contacts.layout == 0) & (contacts.depth > 2 * GRIP)
-        one, two = (stage.box.body[piece[deep]] for piece in (contacts.first, contacts.second))
-        return bool(deep.any() and Freedom(stage, strain.poses).locked(one, two).any())
+        pairs = evaluation.pairs
+        deep = (sub.is_binding[pairs.constraint] | (pairs.constraint == 0)) & (pairs.layout == 0)
+        one, two = sub.pieces.body[pairs.pieces[deep & (evaluation.depth > 2 * LOSS_SCALE)]].T
+        return bool(len(one) and Nullspace(sub, poses, self.config).locked(one, two).any())
 
     def literal(self) -> Poses:
         """One layout in which nothing gives for an overlap. If everything had a place, nothing is parted at all."""
-        stage = self.stage
-        population = Population(self.mover, Strain(stage, self.mover.start()), False)
+        config, all_placed, self.walks = self.config, self.subproblem.placed.all(), False
+        population = self._population(self.moves.start(), (), False)
         if not self._is_sound(population):
-            schedule = LITERAL if stage.placed.all() else [*LITERAL, *NUDGE]
-            population = Population(self.mover, relax(stage, population.strain.poses, schedule), False)
-            if not stage.placed.all() and not self._is_hopeless(population.strain):
-                self._improve(population, NUDGE, 2, 2)
+            population = self._population(population.poses, config.literal + config.nudging * (not all_placed), False)
+            if not (all_placed or self.budget.expired or self._is_hopeless(population.poses)):
+                self._improve(population, config.nudging, Patience(2, 2))
         return population.best(1)
 
-    def _insisted(self, start: Poses, restarts: int) -> Population:
-        population = self._judged(Strain(self.stage, start), False)
-        if float(population.standing(self.wanted)[0].max()) < FAULTLESS:
-            return population
-        population = self._judged(relax(self.stage, start, [*LITERAL[self.mover.warm :], *SOFT]), False)
-        hopeless = not self._is_sound(population) and self._is_hopeless(population.strain)
-        if hopeless:  # a bad start can look so too
-            self._improve(population, SOFT, INSISTING[0], 2)
-            hopeless = self._is_sound(population) or self._is_hopeless(population.strain)
-        if not hopeless:
-            self._improve(population, SOFT, *INSISTING)
-        self.hopeless = hopeless
-        if hopeless or not restarts or self._is_sound(population) or self.budget.expired:
-            return population
-        again = self._insisted(self.mover.start(), restarts - 1)
-        return min(
-            population, again, key=lambda one: (not self._is_sound(one), float(one.standing(self.wanted)[0].sum()))
-        )
-
-    def _yielded(self, loose: Poses, start: Poses) -> Population:
-        population = self._judged(relax(self.stage, loose, SQUEEZE), True)
-        if self.mover.warm:  # what gave last time need not be tried again by moving everything
-            both = population.strain.poses.beside(relax(self.stage, start.layouts(slice(2)), QUICK_SQUEEZE).poses)
-            population = self._judged(
-                Strain(self.stage, self._judged(Strain(self.stage, both), True).best(self.size)), True
-            )
-        self._improve(population, QUICK_SQUEEZE, *GIVING)
+    def _strict(self, start: Poses) -> Population:
+        config = self.config
+        if self.moves.is_warm or self.subproblem.level.anchors:  # there may be nothing to do
+            population = self._population(start, (), False)
+            if population.standing(self.wanted)[0].max() < FAULTLESS:
+                return population
+        population = self._population(start, config.literal + config.soft, False)
+        self.hopeless = not self._is_sound(population) and self._is_hopeless(population.poses)
+        if self.hopeless and np.ptp(population.marks.faults) > FAULTLESS:  # bad starts can look so too, but they differ
+            self._improve(population, config.soft, config.strict._replace(stalled=2))
+            self.hopeless = not self._is_sound(population) and self._is_hopeless(population.poses)
+        if not self.hopeless:
+            self._improve(population, config.soft, config.strict)
         return population
 
-    def _finished(self, population: Population, keep: int) -> Population:
-        return self._judged(relax(self.stage, population.best(keep + 1), FINISH), True)
+    def _relaxed_phase(self, loose: Poses, start: Poses) -> Population:
+        if self.moves.is_warm:  # what gave last time need not be tried again by moving everything
+            loose = loose.beside(start.layouts([0]))
+        population = self._population(loose, self.config.squeezing, True)
+        population.keep_the_best(self.size)
+        self._improve(population, self.config.quick_squeezing, self.config.relaxed)
+        return population
 
     def run(self, keep: int = 1) -> Poses:
         """The best layouts found, best first."""
-        if self.stage.frozen.all():
-            return self.stage.home
-        restarts = RESTARTS if self.stage.problem.scene.room.clearances == "off" else RESTARTS_WITH_CLEARANCES
-        restarts = int(restarts * self.budget.scale**2) * (not self.mover.warm)
-        population = self._insisted(start := self.mover.start(), restarts)
-        if not (self._is_sound(population) and self._is_sound(finished := self._finished(population, keep))):
-            if not self.hopeless:
-                self.budget.unexplained.append(self.stage.count)
-            finished = self._finished(self._yielded(population.best(self.size), start), keep)
-        if Strain(self.stage, finished.best(1), give=finished.strain.give).jammed().any():
-            copies = finished.best(1).layouts(torch.zeros(self.size, dtype=torch.long))
-            finished = self._judged(Strain(self.stage, copies, give=finished.strain.give), True)
-            self._improve(finished, [*QUICK_SQUEEZE, *FINISH[:7]], *UNJAMMING)
-            finished = self._finished(finished, keep)
-        return finished.best(keep)
+        if self.subproblem.frozen.all():
+            return self.subproblem.home
+
+        def finished(population: Population) -> Population:
+            return self._population(population.best(keep + 1), self.config.finishing, True)
+
+        population = self._strict(start := self.moves.start())
+        if not (self._is_sound(population) and self._is_sound(result := finished(population))):
+            result = finished(self._relaxed_phase(population.best(self.size), start))
+        if result.is_jammed:
+            result.keep_the_best(1, self.size)
+            self._improve(result, self.config.quick_squeezing + self.config.finishing[:2], self.config.unjamming)
+            result = finished(result)
+        return result.best(keep)

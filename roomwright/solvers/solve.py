@@ -13,13 +13,12 @@ from roomwright.layout.moves import dependents_of
 from roomwright.layout.problem import Problem
 from roomwright.layout.validation import Validation
 from roomwright.schemas.scene import Scene
-from roomwright.solvers.arrange import arrange, layouts_of
 from roomwright.solvers.budget import Budget
+from roomwright.solvers.pipeline import Pipeline, arrange, starting_boxes
 from roomwright.solvers.subsets import largest_holding
 
 THREADS = torch.get_num_threads()
 WORTH_KEEPING = 0.17  # an optional object stays unless more than a preference has to give for it
-SECOND_CHANCES, NEARLY_HOLDS, MOST_RETRIED_BODIES = 2, 2, 150
 BATCH_OBJECTS = 600
 SAME_PLACE = 0.5
 LEAST_DIFFERENCE = 0.15  # the share of the furniture's floor area that must stand elsewhere in a variant
@@ -151,17 +150,6 @@ def difference(one: Validation, two: Validation) -> float:
     return float(areas[KDTree(others).query(points)[0] > SAME_PLACE].sum() / areas.sum())
 
 
-def _with_second_chances(scene: Scene, best: Validation, budget: Budget) -> Validation:
-    """A new layout that nearly holds, where nothing showed why it should not, may only have been unlucky."""
-    is_new = not any(item.pose and not item.pinned for item in scene.objects)
-    # With clearances, a near miss is usually a room that is short of space, and should answer soon.
-    for _ in range(SECOND_CHANCES * (is_new and scene.room.clearances == "off")):
-        unlucky = 0 < max(budget.unexplained, default=0) <= MOST_RETRIED_BODIES and best.cost >= WORTH_KEEPING
-        if unlucky and len(best.gave) <= NEARLY_HOLDS and not budget.expired:
-            best = min(best, _as_many_as_fit(scene, budget), key=_rank)
-    return best
-
-
 def solve(scene: Scene, budget: Budget, variants: int = 1) -> list[Validation]:
     """Up to `variants` layouts that really differ, best first. An invalid one is returned only if none is valid."""
     with torch.inference_mode():
@@ -169,7 +157,6 @@ def solve(scene: Scene, budget: Budget, variants: int = 1) -> list[Validation]:
         if scene.solve and scene.solve.status == "infeasible" and found[0].status != "solved" and not budget.expired:
             # A failed attempt is a poor start, and the fixes offered for it were tested from none.
             found = [min(found[0], _as_many_as_fit(unplaced(scene), budget.for_a_fix()), key=_rank)]
-        found = [_with_second_chances(scene, found[0], budget)]
         for _ in range(2 * (variants - 1) + (variants > 1)):
             if sum(v.cost < found[0].cost + WORTH_KEEPING for v in found) >= variants or budget.expired:
                 break
@@ -183,11 +170,15 @@ def solve(scene: Scene, budget: Budget, variants: int = 1) -> list[Validation]:
 def many_layouts(scene: Scene, budget: Budget) -> Iterator[Validation]:
     """Fresh layouts without end, solved a batch at a time. They may repeat, and are `solved` unless none can be."""
     scene = unplaced(scene)
-    problem = Problem(scene)
+    pipeline = Pipeline(scene, budget)
     size = int(np.clip(BATCH_OBJECTS // len(scene.objects), 2, 24))
     while True:
         with torch.inference_mode():
-            batch = [validation for validation in layouts_of(problem, budget, size) if validation.status == "solved"]
+            batch = [
+                validation
+                for validation in pipeline.layouts(*starting_boxes(pipeline.problem), batch=size)
+                if validation.status == "solved"
+            ]
         yield from batch or solve(scene, budget)
 
 

@@ -61,6 +61,7 @@ def copied(scene: Scene, unit: str, name: str, copies: int) -> tuple[Scene, list
     cloned = [item for item in members if item.id not in spares]
     check_limits(len(scene.objects) + (copies - 1) * len(cloned), relation_count(relations) * copies)
     objects, units, added = list(scene.objects), list(scene.units), []
+    own_units = [u for u in scene.units if u.id in own]
     taken = Names(scene).by_lower
     clashes = any(f"{thing}_{number}".lower() in taken for thing in inner for number in range(2, copies + 1))
     joint = f"_{name}_" if clashes else "_"  # members that are copies themselves have used the plain numbers
@@ -71,7 +72,7 @@ def copied(scene: Scene, unit: str, name: str, copies: int) -> tuple[Scene, list
             f"copies: the id {new} would be over 64 characters." for new in names.values() if not ID.fullmatch(new)
         )
         objects += [item.model_copy(update={"id": names[item.id], "pose": None, "pinned": False}) for item in cloned]
-        units += [Unit(id=names[u.id], members=[names[m] for m in u.members]) for u in scene.units if u.id in own]
+        units += [Unit(id=names[u.id], members=[names[m] for m in u.members]) for u in own_units]
         added += [_cloned(relation, names, f"{joint[1:]}{number}") for relation in relations]
     scene = scene.but(objects=objects, units=units)
     check_names(scene)

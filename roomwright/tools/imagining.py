@@ -1,5 +1,6 @@
 """The imagine step: what the relations literally say, before anything is optimised."""
 
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 FAULT_CHARACTERS = 1600
 MOST_ADVISED = 6
 MEMBERS_SHOWN = 8
+TIME_LIMIT = 20.0  # seconds, after which nothing more is done to part the things that are free to move
 
 
 def _imagined(workspace: Workspace, scene: Scene, with_room: bool = True) -> "Imagined":
@@ -40,7 +42,8 @@ def _imagined(workspace: Workspace, scene: Scene, with_room: bool = True) -> "Im
     from roomwright.solvers.solve import running_on
 
     with running_on(workspace.device):
-        budget = Budget(np.random.default_rng(0), report=lambda: workspace.progress(0, "imagining"))
+        deadline = time.monotonic() + TIME_LIMIT
+        budget = Budget(np.random.default_rng(0), deadline, lambda: workspace.progress(0, "imagining"))
         return imagine(Problem(scene), budget, with_room)
 
 

@@ -136,8 +136,8 @@ def _clear_spaces(validation: Validation) -> Iterator[str]:
         state = "cut into" if record.constraint in validation.broken and (space in cut or space.to) else "clear"
         state += "".join(f", but for {name} at {length(problem, depth)}, as stated" for name, depth in space.waived[:3])
         if len(problem.objects) <= MOST_TAPED and (most := room_for(validation, number)):
-            state += f": {length(problem, most[0])} measured, to {most[1]}"
-            state += ", which is allowed there" * (most[1] in space.ignores and most[0] < space.depth - TOLERANCE)
+            is_allowed = state == "clear" and most[0] < space.depth - 2 * TOLERANCE
+            state += f": {length(problem, most[0])} measured, to {most[1]}" + ", which is allowed there" * is_allowed
         what = space.what if space.what == "line of sight" else f"{size} {space.what}"
         what += f" to {space.to}" if space.to else ""
         yield f"{record.owner.lstrip('#')}: {what} required, {state}"

@@ -116,7 +116,7 @@ def _reasons(scene: Scene, validation: Validation, budget: "Budget") -> Reply:
 def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
     from roomwright.solvers.budget import Budget
     from roomwright.solvers.conflicts import conflicts_of
-    from roomwright.solvers.paper import solve_as_published
+    from roomwright.solvers.r3l_baseline import solve_as_published
     from roomwright.solvers.solve import needed_optionals, placed_as, running_on, solve, unplaced
 
     began = time.monotonic()
@@ -136,7 +136,7 @@ def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
             validation.status == "infeasible" or (request.explain and validation.status != "solved")
         )
         reasons = _reasons(arranged, validation, budget) if explained else {}
-        conflicts = conflicts_of(validation) if validation.status == "relaxed" else {}
+        conflicts = conflicts_of(validation, budget.config) if validation.status == "relaxed" else {}
     left_out = [item.id for item in arranged.objects if item.left_out]
     needed = needed_optionals(scene) if validation.status != "solved" else {}
     ranking = [f"{n}: {_against_the_best(arranged, other)}" for n, other in enumerate(validations[1:], 2)]

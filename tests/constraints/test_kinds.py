@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from roomwright.constraints.measures import Batch, Measure, Terms
+from roomwright.constraints.measures import Batch, Terms
 from roomwright.constraints.relations.kinds import KINDS
 from roomwright.geometry.boxes import Boxes
 from roomwright.layout.problem import Problem
@@ -70,10 +70,12 @@ def scattered(workspace, example):
     return compiled, compiled.completed(boxes)
 
 
-def measured(compiled, boxes, xp=np):
-    terms = Terms(*map(xp.asarray, compiled.terms))
-    batch = Batch(xp, np.bincount(compiled.measure, minlength=len(Measure)).tolist(), terms)
-    return batch.measure(boxes.take(compiled.source.copy()), boxes.take(compiled.target.copy()))
+def measured(compiled, source, target, xp=np):
+    return Batch(compiled.measure, Terms(*map(xp.asarray, compiled.terms)), source, target, xp).measure(source, target)
+
+
+def ends(compiled, boxes):
+    return boxes.take(compiled.source), boxes.take(compiled.target)
 
 
 def test_every_kind_has_an_example():
@@ -96,8 +98,8 @@ def test_torch_and_numpy_agree_and_gradients_are_finite(workspace, example):
     compiled, boxes = scattered(workspace, example)
     tensors = Boxes(*map(torch.tensor, boxes))
     tensors.centre.requires_grad_(), tensors.heading.requires_grad_()
-    value, _ = measured(compiled, tensors, torch)
-    np.testing.assert_allclose(value.detach(), measured(compiled, boxes)[0], atol=1e-9)
+    value, _ = measured(compiled, *ends(compiled, tensors), torch)
+    np.testing.assert_allclose(value.detach(), measured(compiled, *ends(compiled, boxes))[0], atol=1e-9)
     gradients = torch.autograd.grad(value.sum(), tensors[:2], materialize_grads=True)
     assert all(gradient.isfinite().all() for gradient in gradients)
 
@@ -106,15 +108,17 @@ def test_torch_and_numpy_agree_and_gradients_are_finite(workspace, example):
 def test_values_do_not_change_when_everything_moves_together(workspace, example):
     compiled, boxes = scattered(workspace, example)
     moved = boxes.carried_by(Boxes(40 - 7j, np.exp(0.9j), None, None))
-    np.testing.assert_allclose(measured(compiled, moved)[0], measured(compiled, boxes)[0], atol=1e-7)
+    np.testing.assert_allclose(
+        measured(compiled, *ends(compiled, moved))[0], measured(compiled, *ends(compiled, boxes))[0], atol=1e-7
+    )
 
 
 @each_example
 def test_slopes_are_the_derivatives_of_values(workspace, example):
     compiled, boxes = scattered(workspace, example)
     source, target, step = boxes.take(compiled.source), boxes.take(compiled.target), 1e-6 * (0.6 + 0.8j)
-    value, slope = compiled.batch.measure(source, target)
-    nudged, _ = compiled.batch.measure(source._replace(centre=source.centre + step), target)
+    value, slope = measured(compiled, source, target)
+    nudged, _ = measured(compiled, source._replace(centre=source.centre + step), target)
     np.testing.assert_allclose(nudged - value, (step / target.heading * slope.conj()).real, atol=1e-9)
 
 

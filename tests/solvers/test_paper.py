@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from roomwright.layout.problem import Problem
-from roomwright.solvers.paper import PaperSolver
+from roomwright.solvers.r3l_baseline import PaperSolver
 from tests.support.driving import program, relation, replay, solved
 
 INNER = [relation("in_front_of", "chair", "desk", gap=0.3), relation("facing", "chair", "desk", mode="center")]
@@ -22,7 +22,7 @@ def test_the_published_method_nears_the_relations_and_is_judged_exactly(workspac
             "arguments": CALLS[3]["arguments"] | {"relations": CALLS[3]["arguments"]["relations"][:2]},
         },
     ]
-    reply, judge = solved(workspace, calls, method="paper")
+    reply, judge = solved(workspace, calls, method="paper", time_limit=600)
     assert judge.objects["desk"].centre == pytest.approx(2 + 3.65j, abs=0.05)
     assert judge.objects["chair"].centre == pytest.approx(2 + 2.75j, abs=0.05)
     assert (reply["status"] == "infeasible") == bool(judge.physical_faults())

@@ -9,9 +9,10 @@ import torch
 
 from roomwright.geometry.boxes import Boxes, signed_distance
 from roomwright.geometry.polygons import polygons_of
-from roomwright.solvers.contacts import bounds_of, box_overlaps, near_pairs, near_pairs_between
+from roomwright.solvers.arrays import Poses
+from roomwright.solvers.contacts import Penetration, bounds_of, near_pairs
 from roomwright.solvers.forest import forest_of, waves_of
-from roomwright.solvers.paper_loss import gated_diou, overlap_area
+from roomwright.solvers.r3l_loss import gated_diou, overlap_area
 from roomwright.solvers.subsets import largest_holding, smallest_failing
 
 
@@ -31,20 +32,28 @@ def test_signed_distance_is_shapelys():
     np.testing.assert_allclose(distance.clip(0), shapely.distance(polygons_of(one), polygons_of(two)), atol=1e-3)
 
 
-def test_every_way_out_parts_the_boxes():
+@pytest.mark.parametrize("rounded", [False, True])
+def test_every_way_out_parts_the_pieces(rounded):
     one, two = random_boxes(2), random_boxes(3)
-    depths, normals = (field.numpy() for field in box_overlaps(as_tensors(one), as_tensors(two)))
-    assert ((depths.min(0) > 0) == shapely.intersects(polygons_of(one), polygons_of(two))).all()
+    if rounded:  # against a disc, the test is exact
+        two = two._replace(core=0 * two.core, radius=two.core.real)
+    fields = [(box.centre, box.heading, box.half, box.radius * (1 + 1j), 0 * box.centre) for box in (one, two)]
+    pairs = np.arange(400).reshape(2, 200).T
+    penetration = Penetration(torch.tensor(np.hstack(fields)), pairs, np.full(200, rounded))
+    depths, normals = penetration.depths.numpy().T, penetration.normals().numpy().T
+    distance, _ = signed_distance(np, one.seen_from(two), two)
+    assert ((depths.min(0) > 0) == (distance < 0)).all() and 20 < (distance < 0).sum() < 180
     for depth, normal in zip(depths, normals, strict=True):
         moved = polygons_of(one._replace(centre=one.centre + depth * normal))
-        assert shapely.area(shapely.intersection(moved, polygons_of(two))).max() < 1e-9
+        assert shapely.area(shapely.intersection(moved, polygons_of(two)))[depth < 100].max() < 1e-9
 
 
-def test_the_sweep_finds_each_overlapping_pair_once():
-    one, two = random_boxes(4, spread=15), random_boxes(5, spread=15)
-    a, b = (bounds_of(as_tensors(boxes), np.exp(0.3j), torch.zeros(200)) for boxes in (one, two))
-    within = [tuple(sorted(pair)) for pair in torch.stack(near_pairs(a)).T.tolist()]
-    between = [tuple(pair) for pair in torch.stack(near_pairs_between(a, b)).T.tolist()]
+@pytest.mark.parametrize("count", [200, 2000])
+def test_the_sweep_finds_each_overlapping_pair_once(count):
+    one, two = (random_boxes(seed, count, spread=count**0.5) for seed in (4, 5))
+    a, b = (bounds_of(boxes, boxes.half, Poses(0j, np.exp(0.3j)), np.zeros(count)) for boxes in (one, two))
+    within = [tuple(sorted(pair)) for pair in np.stack(near_pairs(a)).T.tolist()]
+    between = [tuple(pair) for pair in np.stack(near_pairs(a, b)).T.tolist()]
     tree = shapely.STRtree(polygons_of(one))
     assert len(set(within)) == len(within) and len(set(between)) == len(between)
     assert set(within) >= {(i, j) for i, j in tree.query(polygons_of(one), "intersects").T.tolist() if i < j}

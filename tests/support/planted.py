@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import shapely
 from shapely import LineString, Point, Polygon
+from shapely.ops import substring
 
 from tests.support.groups import AT_WALLS, ISLANDS, Group
 from tests.support.judge import Thing, swing_of, walkable, walls_of, xy
@@ -161,9 +162,11 @@ class Planted:
             self.solids[0],
             *(thing.outline for other, thing in self.things.items() if other != name and thing.height > 0.1),
         ]
-        aisle = LineString([xy(self.door.centre), xy(standing[name].centre)]).buffer(0.25, cap_style="flat")
         path = {"kind": "path", "source": "door", "target": name, "width": 0.5}
-        if not shapely.intersects(aisle, others).any():
+        line = LineString([xy(self.door.centre), xy(standing[name].centre)])
+        middle, most = (substring(line, trim, max(line.length - trim, trim)) for trim in (0.5, 0.15))
+        indoors = all(self.floor.contains(s) for s in (middle.buffer(0.25, cap_style="flat"), most.buffer(0.05)))
+        if indoors and not shapely.intersects(line.buffer(0.25, cap_style="flat"), others).any():
             self.relations.append(path | {"mode": "straight"})
         elif walkable(
             self.floor,

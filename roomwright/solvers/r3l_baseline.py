@@ -11,9 +11,9 @@ from roomwright.geometry.boxes import Boxes, extent, span
 from roomwright.layout.problem import Problem
 from roomwright.layout.validation import Validation
 from roomwright.schemas.scene import Scene
-from roomwright.solvers.arrange import starting_boxes
 from roomwright.solvers.budget import Budget
-from roomwright.solvers.paper_loss import PaperLoss
+from roomwright.solvers.pipeline import starting_boxes
+from roomwright.solvers.r3l_loss import PaperLoss
 
 ITERATIONS = 600
 MOMENTUM = 0.9

@@ -55,8 +55,7 @@ class PaperLoss:
             problem,
             [problem.constraints[constraint_id] for constraint_id in problem.constraint],
         )
-        terms = Terms(*(torch.as_tensor(np.ascontiguousarray(field)) for field in problem.terms))
-        self.batch = Batch(torch, np.bincount(problem.measure, minlength=len(Measure)).tolist(), terms)
+        self.terms = Terms(*map(torch.as_tensor, problem.terms))
         self.ends = [
             torch.as_tensor(np.ascontiguousarray(end)) for end in (problem.source, problem.target, problem.number)
         ]
@@ -78,7 +77,7 @@ class PaperLoss:
         """Members meet members of their unit. In the room, a unit is its box."""
         problem, colliders, pieces = self.problem, self.problem.colliders, pieces_of(self.problem)
         fixed = np.flatnonzero(colliders.layer[pieces.collider] & (Layer.OBSTACLE | Layer.DOOR))
-        self.fixtures = Boxes(*map(torch.as_tensor, pieces.box.take(fixed)))
+        self.fixtures = Boxes(*map(torch.as_tensor, pieces.box.take(fixed)._replace(radius=np.zeros(len(fixed)))))
         names = [*(name for name in problem.objects if not problem.entities[name].flat), *problem.hierarchy.units]
         things = np.array([*(problem.index[n] for n in names), *(len(problem.names) + np.arange(len(fixed)))], int)
         parents = np.array(
@@ -93,9 +92,10 @@ class PaperLoss:
         self.loose = torch.tensor([problem.index[name] for name in loose])
 
     def relations(self, boxes: Boxes) -> Tensor:
-        source, target, number = self.ends
-        value, _ = self.batch.measure(boxes.take(source), boxes.take(target))
-        residual = self.batch.residual(value - boxes.centre.real[number])
+        source, target, number = map(boxes.take, self.ends)
+        batch = Batch(self.problem.measure, self.terms, source, target, torch)
+        value, _ = batch.measure(source, target)
+        residual = batch.residual(value - number.centre.real)
         turned = 1 - torch.cos(residual * (math.pi / 180 / TOLERANCE))
         loss = torch.where(self.is_angle, turned, torch.where(self.is_side, residual.abs(), residual.square()))
         return self.slots.ravel().index_add(0, self.slot, self.weight * loss).view_as(self.slots).amin(1).sum()
