@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from roomwright.formats.solids import bodies_of
+from roomwright.meshes.scene import scene_graph
 from roomwright.render import png, staging
 from roomwright.render.drawing import GREY
 from roomwright.render.photograph import photograph
@@ -35,7 +35,7 @@ class Scored(Subject):
 def views_of(scene: Scene, files: Path, marked: bool) -> list[Image.Image]:
     """`marked` shows overlaps and blocked routes. A judge is left to find them."""
     subject = Scored(scene, marked)
-    stage = staging.corner(subject, bodies_of(subject.scene, files), None, None)
+    stage = staging.corner(subject, scene_graph(subject.scene, files).flattened(), None, None)
     return [png.painted(plan_sheet(subject).drawing), photograph(subject, stage)]
 
 

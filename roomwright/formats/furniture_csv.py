@@ -11,7 +11,7 @@ from roomwright.catalog.categories import category_of
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.formats.exported import Exported
 from roomwright.formats.plans.naming import category_in
-from roomwright.formats.plans.plan import Options, Plan, Thing, shape_named
+from roomwright.formats.plans.plan import FloorPlan, Options, Thing, shape_named
 from roomwright.formats.standing import standing_of
 from roomwright.formats.text import decoded
 from roomwright.formats.units import BARE, METRES, Unit, length_in, unit_by_size
@@ -205,7 +205,7 @@ def _row(cells: list[str], columns: dict[str, tuple[int, Unit | None]]) -> Resid
     return row
 
 
-def read(data: bytes, options: Options) -> Plan:
+def read(data: bytes, options: Options) -> FloorPlan:
     text = decoded(data)
     try:
         header, body = _table(text)
@@ -215,7 +215,7 @@ def read(data: bytes, options: Options) -> Plan:
     for place, cell in enumerate(header):
         if (heading := _heading(cell))[0]:
             columns.setdefault(heading[0], (place, heading[1]))
-    plan, used, assumed, faults = Plan(), {place for place, _ in columns.values()}, list[str](), []
+    plan, used, assumed, faults = FloorPlan(), {place for place, _ in columns.values()}, list[str](), []
     rows = {}
     for line, cells in body:
         row = _row(cells, columns)

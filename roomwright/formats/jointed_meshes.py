@@ -9,19 +9,20 @@ from numpy.typing import NDArray
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
-from roomwright.catalog.meshes import MATERIALS, Part
+from roomwright.catalog.meshes import Part
 from roomwright.formats.glb import Y_UP
 from roomwright.formats.marked_meshes import TO_GLTF
-from roomwright.formats.pieces import METALS, fused, linear
+from roomwright.meshes.graph import concatenated
+from roomwright.meshes.materials import MATERIALS, linear
 
 
 def _coloured(parts: Sequence[Part], pivot: NDArray[np.floating]) -> trimesh.Trimesh:
-    solid, name = fused(parts), parts[0].material
+    solid, look = concatenated(parts), MATERIALS[parts[0].material]
     material = PBRMaterial(
-        name,
-        baseColorFactor=[*linear(MATERIALS[name]), 1.0],
-        metallicFactor=0.5 * (name in METALS),
-        roughnessFactor=0.35 if name in METALS else 0.85,
+        look.name,
+        baseColorFactor=[*linear(look.colour), 1.0],
+        metallicFactor=look.metallic,
+        roughnessFactor=0.35 if look.metallic else 0.85,
     )
     vertices = (solid.vertices - pivot) @ Y_UP.T
     return trimesh.Trimesh(vertices, solid.faces, visual=TextureVisuals(material=material), process=False)

@@ -9,7 +9,7 @@ import trimesh
 from numpy.typing import NDArray
 
 from roomwright.formats.glb import Y_UP
-from roomwright.formats.pieces import linear
+from roomwright.meshes.materials import linear
 
 # Observed is blue, borrowed green and generated amber, or red where it is uncertain too.
 SOURCE_COLOURS = np.array([(70, 130, 200), (90, 175, 120), (235, 180, 95)], np.uint8)

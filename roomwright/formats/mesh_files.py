@@ -12,9 +12,9 @@ import trimesh
 from trimesh.visual import ColorVisuals, TextureVisuals
 
 from roomwright.errors import Refusal
-from roomwright.formats.pieces import linear, srgb
 from roomwright.formats.text import decoded, parsed_json
 from roomwright.formats.units import METRES, Unit, readings, unit_by_size
+from roomwright.meshes.materials import linear, srgb
 
 SUFFIXES = ("glb", "obj", "ply", "stl")
 MOST_TRIANGLES, MOST_PARTS, MOST_PIXELS = 1_000_000, 2_000, 1024

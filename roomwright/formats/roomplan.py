@@ -12,13 +12,13 @@ import shapely
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from roomwright.errors import Refusal
-from roomwright.formats.pieces import areas_of
 from roomwright.formats.plans.assembly import tidied
 from roomwright.formats.plans.enclosures import enclosures, line
-from roomwright.formats.plans.plan import Opening, Options, Plan, Space, Thing
+from roomwright.formats.plans.plan import FloorPlan, Opening, Options, Space, Thing
 from roomwright.formats.text import parsed_json
 from roomwright.geometry.lengths import yaw_of
 from roomwright.geometry.polygons import xy
+from roomwright.meshes.footprints import areas_of
 from roomwright.schemas.scene import Shape
 
 # By category, or by category and the value of one of its attributes.
@@ -100,7 +100,7 @@ def _thing(box: _Box, turn: complex, floor: float, level: str) -> Thing:
     return Thing(category, category, size, box.at() * turn, yaw_of(-1j * front), z * (z >= STEP), shape, level=level)
 
 
-def _storey(capture: _Capture, story: int, turn: complex, level: str, plan: Plan) -> None:
+def _storey(capture: _Capture, story: int, turn: complex, level: str, plan: FloorPlan) -> None:
     def here(boxes: list[_Box]) -> list[_Box]:
         return [box for box in boxes if box.story == story]
 
@@ -140,8 +140,8 @@ def _storey(capture: _Capture, story: int, turn: complex, level: str, plan: Plan
     plan.things += [_thing(box, turn, floor, level) for box in here(capture.objects)]
 
 
-def read(data: bytes, options: Options) -> Plan:
-    capture, plan = _Capture.model_validate(parsed_json(data)), Plan(to_origin=True)
+def read(data: bytes, options: Options) -> FloorPlan:
+    capture, plan = _Capture.model_validate(parsed_json(data)), FloorPlan(to_origin=True)
     start, end = max(capture.walls, key=lambda wall: wall.dimensions[0]).ends
     turn = cmath.rect(1, -cmath.phase((end - start) ** 4) / 4)
     plan.notes.append(

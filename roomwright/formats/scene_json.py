@@ -27,7 +27,7 @@ def write(scene: Scene, files: Path | None = None) -> bytes:
         fields["warning"] = standing.label
     fields |= scene.model_dump(mode="json", exclude_none=True)
     if files and (meshed := {item.mesh: item for item in scene.objects if item.mesh}):
-        from roomwright.formats.own_meshes import stored_file
+        from roomwright.meshes.stored import stored_file
 
         fields["meshes"] = {
             name: base64.b64encode(stored_file(item, files).read_bytes()).decode() for name, item in meshed.items()

@@ -7,13 +7,12 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
-import shapely
 
 from roomwright.catalog.categories import L_ARM, category_of
 from roomwright.constraints.clearances import DOUBLE_BED
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of
-from roomwright.layout.entities import own_outline
+from roomwright.meshes.footprints import arc, footprint, rounded_rectangle
 from roomwright.schemas.scene import Item
 
 Tone = Literal["body", "light", "dark", "line"]
@@ -29,24 +28,12 @@ class Stroke(NamedTuple):
 Strokes = Iterator[Stroke]
 
 
-def arc(centre: complex, start: complex, turn: float, steps: int = 16) -> Array:
-    """Points from `centre + start`, turning by `turn` radians."""
-    return centre + start * np.exp(1j * np.linspace(0, turn, steps + 1))
-
-
 def circle(centre: complex, radius: float) -> Array:
     return arc(centre, radius, 2 * math.pi, 32)[:-1]
 
 
 def _box(left: float, back: float, right: float, front: float, tone: Tone = "body", radius: float = 0) -> Stroke:
-    radius = min(radius, abs(right - left) / 2, abs(front - back) / 2)
-    (left, right), (back, front) = sorted((left, right)), sorted((back, front))
-    xs, ys = (right - radius, left + radius), (front - radius, back + radius)
-    corners = [complex(xs[0], ys[0]), complex(xs[1], ys[0]), complex(xs[1], ys[1]), complex(xs[0], ys[1])]
-    if not radius:
-        return Stroke(np.array(corners), tone)
-    steps = 4 if radius < 0.08 else 12
-    return Stroke(np.concatenate([arc(c, radius * 1j**n, math.pi / 2, steps) for n, c in enumerate(corners)]), tone)
+    return Stroke(rounded_rectangle(left, back, right, front, radius), tone)
 
 
 def _oval(centre: complex, x: float, y: float, tone: Tone) -> Stroke:
@@ -306,14 +293,6 @@ ROUND_ALREADY = (_plant, _lamp)
 def family_of(item: Item) -> str:
     category = category_of(item.category)
     return category.family if category else "box"
-
-
-def footprint(item: Item) -> Array:
-    """The outline that the object collides as."""
-    x, y = item.size[0] / 2, item.size[1] / 2
-    if (outline := own_outline(item)) is not None:
-        return points_of(shapely.get_coordinates(outline))[:-1]
-    return _box(-x, -y, x, y, radius=min(x, y) if item.shape == "round" else 0).points
 
 
 @lru_cache(maxsize=1024)

@@ -26,8 +26,8 @@ FORMATS: dict[str, Format] = {
     "csv": Format((".csv", ".tsv"), "furniture_csv", "furniture_csv", 5),
     "glb": Format((".glb",), "glb"),
     "sh3d": Format((".sh3d",), "sh3d.writing", "sh3d.reading", 250),
-    "mjcf": Format((".xml", ".mjcf"), "simulation.mjcf", has_map=True),
-    "usd": Format((".usda", ".usd"), "simulation.usd", has_map=True),
+    "mjcf": Format((".xml", ".mjcf"), "mjcf", has_map=True),
+    "usd": Format((".usda", ".usd"), "usd", has_map=True),
     "roomplan": Format((".json",), reader="roomplan", most_megabytes=250),
     "walls": Format((".txt",), reader="typed_walls", most_megabytes=1),
 }

@@ -10,7 +10,7 @@ import numpy as np
 from shapely import Polygon
 
 from roomwright.errors import Refusal, listed, refuse_if
-from roomwright.formats.plans.plan import Opening, Options, Plan, Space
+from roomwright.formats.plans.plan import FloorPlan, Opening, Options, Space
 from roomwright.formats.text import decoded
 from roomwright.formats.units import length_in
 from roomwright.geometry.lengths import COMPASS, compass, format_length
@@ -58,7 +58,7 @@ def _wall(text: str, before: complex | None, options: Options) -> _Wall:
     return _Wall(way, length, holes)
 
 
-def walked(texts: Sequence[str], options: Options) -> Plan:
+def walked(texts: Sequence[str], options: Options) -> FloorPlan:
     """The closing error is shared among the walls' lengths, so that right angles stay right."""
     if not 3 <= len(texts) <= MOST_OUTLINE_POINTS:
         raise Refusal(f"walls: give from 3 to {MOST_OUTLINE_POINTS} walls, all the way round.")
@@ -84,7 +84,7 @@ def walked(texts: Sequence[str], options: Options) -> Plan:
     corners = np.append(0, np.cumsum(ways * lengths))[:-1]
     refuse_if(outline_faults("walls", xy(corners).tolist()))
     floor = Polygon(xy(corners))
-    plan = Plan([Space(floor)], closing_error=round(abs(miss), 4), to_origin=True)
+    plan = FloorPlan([Space(floor)], closing_error=round(abs(miss), 4), to_origin=True)
     inward = 1j if floor.exterior.is_ccw else -1j
     for corner, wall in zip(corners.tolist(), walls, strict=True):
         for kind, width, start in wall.openings:
@@ -105,7 +105,7 @@ def _starts_a_wall(line: str) -> bool:
     return wall is not None and (bool(wall[1]) or re.sub("[- ]", "", wall[3]) in WAYS)
 
 
-def read(data: bytes, options: Options) -> Plan:
+def read(data: bytes, options: Options) -> FloorPlan:
     """A wall on each line. Lines before the first wall are a title."""
     lines = [
         line.strip() for line in decoded(data).splitlines() if line.strip(" \t,;") and not line.lstrip().startswith("#")

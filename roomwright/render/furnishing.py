@@ -8,10 +8,11 @@ import shapely
 
 from roomwright.catalog.categories import category_of
 from roomwright.constraints.entities import BODY_HEIGHT
-from roomwright.formats.symbols import Tone, family_of, footprint, symbol
+from roomwright.formats.symbols import Tone, family_of, symbol
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import xy
 from roomwright.layout.entities import use_of
+from roomwright.meshes.footprints import footprint
 from roomwright.render.drawing import AMBER, GREY, INK, PAPER, RED, VIOLET, Shape, Style, View, mixed
 from roomwright.render.subject import Placed, Subject
 from roomwright.schemas.scene import Item

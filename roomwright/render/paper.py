@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from roomwright.render.drawing import POINTS_PER_METRE, RED, Drawing, Style, View
-from roomwright.render.plan import FEW_OBJECTS, Overlay, Plan
+from roomwright.render.plan import FEW_OBJECTS, Overlay, PlanPainter
 from roomwright.render.sheet import LINE, dimension_room, heading, key, plan_bounds, remarks, scale_bar, write_lines
 from roomwright.render.subject import DOT, Subject
 
@@ -68,7 +68,7 @@ def plan_page(subject: Subject, numbers: Mapping[str, int]) -> tuple[Drawing, Se
     drawing, (width, height) = Drawing(setting.size), (setting.size.real, setting.size.imag)
     view = View((low + high) / 2, complex(width, ABOVE + height - below) / 2, POINTS_PER_METRE / setting.ratio)
     frame = complex(MARGIN / 2, ABOVE), complex(width - MARGIN / 2, height - below)
-    legend = Plan(subject, drawing, view, frame).draw(OVERLAYS, numbers)
+    legend = PlanPainter(subject, drawing, view, frame).draw(OVERLAYS, numbers)
     heading(drawing, subject, f"Scale {setting.stated}, printed at actual size{DOT}{subject.particulars}", MARGIN)
     reached = scale_bar(drawing, subject, view.scale, complex(MARGIN, height - below + 12))
     last = key(drawing, legend, complex(reached, height - below + 12), MARGIN, width - MARGIN)

@@ -56,7 +56,7 @@ def _annotate(drawing: Drawing, subject: Subject, stage: Stage, name: str, corne
             drawing.polygon([*edge, *(complex(end.real, low.imag) for end in (edge[-1], edge[0]))], Style(WALL))
     objects = [placed for placed in before_wall(subject, name) if not subject.entities[placed.item.id].flat]
     objects.sort(key=lambda placed: ((placed.centre - wall.centre) / wall.heading).imag)
-    names = {body.name: body.name.replace("_", " ") for body in stage.bodies if body.role in ("door", "window")}
+    names = {node.name: node.name.replace("_", " ") for node in stage.nodes if node.role in ("door", "window")}
     openings = list(names)
     names |= {placed.item.id: name_of(placed.item) for placed in objects}
     page, face = (shapely.box(a.real, a.imag, b.real, b.imag) for a, b in ((0j, drawing.size), (low, high)))
@@ -91,7 +91,7 @@ def _annotate(drawing: Drawing, subject: Subject, stage: Stage, name: str, corne
 
 def photograph(subject: Subject, stage: Stage, wall: str | None = None) -> Image.Image:
     """`wall` names the wall, if the view is its elevation."""
-    triangles = triangles_of(stage.bodies, origin_of(subject), subject.clashing)
+    triangles = triangles_of(stage.nodes, origin_of(subject), subject.clashing)
     picture = shaded(triangles, stage.camera, stage.sun_axes, channels(PAPER))
     size, border = complex(*picture.size) / png.PIXELS_PER_POINT, ROUND_ELEVATION if wall else MARGIN
     width, top = max(size.real + 2 * border, NARROWEST), HEADER + 12 * bool(wall)

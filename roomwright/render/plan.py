@@ -80,7 +80,7 @@ def _routes(subject: Subject, view: View, routes: list[Route]) -> Iterator[tuple
         yield "", view.lines(line, Style(stroke=GREEN, width=0.8))
 
 
-class Plan:
+class PlanPainter:
     """Draws into `drawing`, within the part of the page from `frame[0]` to `frame[1]`."""
 
     def __init__(self, subject: Subject, drawing: Drawing, view: View, frame: tuple[complex, complex]) -> None:

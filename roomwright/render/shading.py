@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from roomwright.formats.pieces import GLASS_OPACITY
 from roomwright.geometry.boxes import Array
+from roomwright.meshes.materials import MATERIALS
 from roomwright.render.camera import Camera, clipped
 from roomwright.render.lighting import daylight
 from roomwright.render.raster import Raster, gradients, rasterised
@@ -92,6 +92,6 @@ def shaded(triangles: Triangles, camera: Camera, sun_axes: Array, backdrop: tupl
     bands = []
     for colours, back, tint in zip(solid.colour, backdrop, PANE, strict=True):
         band = np.append(colours[source], np.float32(back))[triangle] * light
-        band[glazed] += 2 * GLASS_OPACITY * (tint - band[glazed])
+        band[glazed] += 2 * MATERIALS["glass"].opacity * (tint - band[glazed])
         bands.append(Image.fromarray(band).reduce(FINE).convert("L"))
     return Image.merge("RGB", bands)

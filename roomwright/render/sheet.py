@@ -11,7 +11,7 @@ from roomwright.geometry.lengths import INCH
 from roomwright.render.dimensions import FIRST_ROW, ROW_PITCH
 from roomwright.render.drawing import GREY, INK, PAPER, RED, Drawing, Style, Text, View, mixed
 from roomwright.render.lettering import shortened, width_of, wrapped
-from roomwright.render.plan import Legend, Overlay, Plan
+from roomwright.render.plan import Legend, Overlay, PlanPainter
 from roomwright.render.shell import THICKNESS, THINNEST
 from roomwright.render.subject import DOT, Subject
 
@@ -143,7 +143,7 @@ def plan_sheet(
     width, bottom = max(size.real, NARROWEST), top + size.imag
     drawing = Drawing(complex(width, bottom))
     view = View(complex(low.real, high.imag), complex((width - span.real * scale) / 2, top + border.imag), scale)
-    legend = Plan(subject, drawing, view, (complex(4, top), complex(width - 4, bottom))).draw(overlays)
+    legend = PlanPainter(subject, drawing, view, (complex(4, top), complex(width - 4, bottom))).draw(overlays)
     if titled:
         heading(drawing, subject, subject.particulars + (f"{DOT}round {focus}" if focus else ""))
     reached = scale_bar(drawing, subject, scale, complex(MARGIN, bottom + 12))

@@ -9,9 +9,10 @@ from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from roomwright.constraints.entities import HEADROOM, Entity
-from roomwright.formats.symbols import arc, circle
+from roomwright.formats.symbols import circle
 from roomwright.geometry.polygons import rectangle, xy
 from roomwright.layout.room import hinge_of, low_ceilings
+from roomwright.meshes.footprints import arc
 from roomwright.render.drawing import BLUE, FAINT, GREY, INK, PAPER, Shape, Style, View
 from roomwright.render.subject import Subject
 from roomwright.schemas.room import Door

@@ -3,36 +3,36 @@
 import cmath
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from roomwright.catalog.shaped import prism
-from roomwright.formats.pieces import Piece
-from roomwright.formats.solids import Body
-from roomwright.formats.walls import THICKNESS
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.lengths import compass
 from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.entities import use_of
 from roomwright.layout.room import nearest_wall, walls_of
+from roomwright.meshes.building import ceiling_node
+from roomwright.meshes.graph import Node
+from roomwright.meshes.simplify import cut_down
 from roomwright.render.camera import Camera, axes_towards, framing
 from roomwright.render.furnishing import SLIM, is_overhead
 from roomwright.render.subject import Placed, Subject
 
 PICTURE, FROM_ABOVE, ELEVATION = (1280, 900), (1200, 1000), (1200, 760)  # the most pixels
-STUB = 0.1  # what is left of a wall that is cut away
 STANDING, SITTING = 1.55, 1.15
 FIELD_OF_VIEW, HORIZON = math.radians(84), 0.36
 ELEVATION_DEPTH = 1.0  # an elevation shows what comes this near to its wall
 
 
 class Stage(NamedTuple):
-    """The camera is in a frame with its zero at `origin_of(subject)`. `said` completes "The room ..."."""
+    """`nodes` are in the world frame, the camera in one with its zero at `origin_of(subject)`.
 
-    bodies: list[Body]
+    `sun_axes` [3, 3] are the sun's, as of a camera. `said` completes "The room ...".
+    """
+
+    nodes: list[Node]
     camera: Camera
     sun_axes: Array
     said: str
@@ -47,15 +47,16 @@ def _sun(looking: complex, pitch: float = 55) -> Array:
     return axes_towards(looking * cmath.rect(1, math.radians(-62)), math.radians(pitch))
 
 
-def _corners(subject: Subject, bodies: Sequence[Body], focus: str | None) -> Array:
-    """Points that the picture must hold."""
+def _corners(subject: Subject, nodes: Sequence[Node], focus: str | None) -> Array:
+    """Points [3, n] that the picture must hold."""
     origin = origin_of(subject)
     if focus:
         ring = subject.outline_of(focus) - origin
         ring += 0.6 * (ring - ring.mean()) / np.maximum(abs(ring - ring.mean()), 1e-9)
         top = max(subject.entities[name].top for name in subject.problem.hierarchy.objects_in(focus))
         return np.array([(point.real, point.imag, z) for point in ring for z in (0, top + 0.3)]).T
-    (low, high), shell = subject.bounds, [p.vertices for b in bodies if not b.item for p in b.placed()]
+    low, high = subject.bounds
+    shell = [node.to_parent(node.mesh.vertices) for node in nodes if not node.item]
     tops = [
         (np.clip(point.real, low.real, high.real), np.clip(point.imag, low.imag, high.imag), z)
         for placed in subject.placed
@@ -63,11 +64,6 @@ def _corners(subject: Subject, bodies: Sequence[Body], focus: str | None) -> Arr
         for z in (0, subject.entities[placed.item.id].top)
     ]
     return (np.concatenate([*shell, np.reshape(tops, (-1, 3))]) - [origin.real, origin.imag, 0]).T
-
-
-def stub(body: Body) -> Body:
-    low = [piece for piece in body.model if piece.vertices[:, 2].min() < STUB]
-    return body._replace(model=tuple(replace(p, vertices=np.minimum(p.vertices, [np.inf, np.inf, STUB])) for p in low))
 
 
 def hung_on(subject: Subject) -> dict[str, str]:
@@ -82,13 +78,13 @@ def hung_on(subject: Subject) -> dict[str, str]:
     return hung
 
 
-def _cut_away(subject: Subject, bodies: Sequence[Body], walls: Collection[str]) -> Iterator[Body]:
+def _cut_away(subject: Subject, nodes: Sequence[Node], walls: Collection[str]) -> Iterator[Node]:
     hung = hung_on(subject)
-    for body in bodies:
-        if body.wall in walls and body.role == "wall":
-            yield stub(body)
-        elif body.wall not in walls and hung.get(body.name) not in walls:
-            yield body
+    for node in nodes:
+        if node.wall in walls and node.role == "wall":
+            yield from cut_down(node).flattened()
+        elif node.wall not in walls and hung.get(node.name) not in walls:
+            yield node
 
 
 def _in_the_way(subject: Subject, looking: complex, pitch: float) -> set[str]:
@@ -116,15 +112,15 @@ def best_corner(subject: Subject) -> complex:
     return max((square * cmath.rect(1, math.radians(turn)) for turn in (55, 125, -55, -125)), key=merit)
 
 
-def corner(subject: Subject, bodies: Sequence[Body], looking: complex | None, focus: str | None) -> Stage:
+def corner(subject: Subject, nodes: Sequence[Node], looking: complex | None, focus: str | None) -> Stage:
     looking, pitch = looking or best_corner(subject), math.radians(36)
-    shown = list(_cut_away(subject, bodies, _in_the_way(subject, looking, pitch)))
+    shown = list(_cut_away(subject, nodes, _in_the_way(subject, looking, pitch)))
     camera = framing(_corners(subject, shown, focus), axes_towards(looking, pitch), PICTURE, distance=5.5)
     return Stage(shown, camera, _sun(looking), f"from the {compass(-looking)}, with the near walls cut away")
 
 
-def above(subject: Subject, bodies: Sequence[Body], focus: str | None) -> Stage:
-    shown = [body for body in bodies if body.role != "slope"]
+def above(subject: Subject, nodes: Sequence[Node], focus: str | None) -> Stage:
+    shown = [node for node in nodes if node.role != "slope"]
     camera = framing(_corners(subject, shown, focus), axes_towards(1j, math.pi / 2), FROM_ABOVE, distance=3.2)
     return Stage(shown, camera, _sun(-1j * cmath.rect(1, math.radians(100)), 60), "from above, north up")
 
@@ -150,7 +146,7 @@ def _best_bearing(subject: Subject, eye: complex) -> complex:
     return complex(bearings[(np.maximum(1 - off_axis**2, 0) @ weights).argmax()])
 
 
-def eye_level(subject: Subject, bodies: Sequence[Body], place: str | complex | None, focus: str | None) -> Stage:
+def eye_level(subject: Subject, nodes: Sequence[Node], place: str | complex | None, focus: str | None) -> Stage:
     """From a thing, or from a side of the room; by default from the first door."""
     room, height, looking, own = subject.room, STANDING, None, None
     place = place or (room.doors[0].id if room.doors else -best_corner(subject))
@@ -175,8 +171,7 @@ def eye_level(subject: Subject, bodies: Sequence[Body], place: str | complex | N
     centre = complex(PICTURE[0] / 2, HORIZON * PICTURE[1])
     position = np.array([eye.real, eye.imag, min(height, 0.9 * room.height)])
     camera = Camera(position, axes_towards(looking, 0), zoom, centre, PICTURE)
-    slab = prism(subject.floor.buffer(THICKNESS, join_style="mitre"), room.height, room.height + THICKNESS)
-    shown = [*(b for b in bodies if b.name != own), Body("#ceiling", "slope", "#ceiling", (Piece.of(slab, "trim"),))]
+    shown = [*(node for node in nodes if node.name != own), ceiling_node(room)]
     return Stage(shown, camera, _sun(looking / abs(looking)), f"at eye level from {where}, looking {compass(looking)}")
 
 
@@ -195,12 +190,12 @@ def before_wall(subject: Subject, name: str) -> list[Placed]:
     return [placed for placed in subject.placed if placed.item.id in near]
 
 
-def elevation(subject: Subject, bodies: Sequence[Body], name: str) -> Stage:
+def elevation(subject: Subject, nodes: Sequence[Node], name: str) -> Stage:
     wall, origin = subject.entities[name], origin_of(subject)
     strip = shapely.LineString(xy(np.array(wall.outline))).buffer(ELEVATION_DEPTH, cap_style="flat")
     names = {placed.item.id for placed in before_wall(subject, name)}
     names |= {o.id for o in subject.room.obstacles if strip.intersects(shapely.Polygon(o.outline))}
-    shown = [body for body in bodies if body.name in names or (body.wall == name and body.role != "slope")]
+    shown = [node for node in nodes if node.name in names or (node.wall == name and node.role != "slope")]
     corners = np.array([((end - origin).real, (end - origin).imag, z) for end in wall.outline for z in (0, wall.top)])
     looking = -1j * wall.heading
     camera = framing(corners.T, axes_towards(looking, 0), ELEVATION)

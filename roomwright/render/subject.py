@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from roomwright.formats.symbols import footprint
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.lengths import format_length, heading_of
 from roomwright.geometry.polygons import xy
@@ -15,6 +14,7 @@ from roomwright.layout.findings import clash_finding, door_finding, miss_finding
 from roomwright.layout.problem import Problem
 from roomwright.layout.room import walls_of
 from roomwright.layout.validation import Validation, status_of
+from roomwright.meshes.footprints import footprint
 from roomwright.render.drawing import AMBER, GREEN, GREY, RED
 from roomwright.schemas.scene import Item, Scene, Status
 

@@ -1,28 +1,23 @@
-"""Bodies as one list of coloured triangles, ready to be lit."""
+"""Flattened nodes as one list of coloured triangles, ready to be lit."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from shapely import LinearRing, Polygon
 
-from roomwright.catalog.shaped import prism
-from roomwright.formats.pieces import Model, Piece, fused
-from roomwright.formats.solids import Body
-from roomwright.formats.symbols import footprint
 from roomwright.geometry.boxes import Array
-from roomwright.geometry.polygons import xy
+from roomwright.meshes.graph import Mesh, Node, concatenated
 from roomwright.render.drawing import RED, channels
 
 CREASE = np.cos(np.radians(42))
 MOST_NEIGHBOURS = 12
 FAULT_SHARE = 0.65
 FLOOR, CEILING, SHELL, THING, GLASS = range(5)  # only the shell and things cast shadows
+KINDS = {"floor": FLOOR, "slope": CEILING, "ceiling": CEILING, "object": THING, "obstacle": THING}
 
 
 class Triangles(NamedTuple):
-    """`corners` and `normals` are x, y, z by corner by triangle. `part` numbers the solid that each belongs to."""
+    """`corners` and `normals` are [xyz, corner, n] and `colour` [rgb, n]. `part` [n] numbers each triangle's solid."""
 
     corners: Array
     normals: Array
@@ -32,24 +27,6 @@ class Triangles(NamedTuple):
 
     def where(self, chosen: Array) -> "Triangles":
         return Triangles(*(field[..., chosen] for field in self))
-
-
-def within_budget(bodies: Sequence[Body], most: int, each_once: bool = False) -> tuple[list[Body], list[str]]:
-    """The bodies with the heaviest models made plain blocks until `most` triangles are left, and which those are."""
-    objects = {body.model_name: body for body in bodies if body.item}
-    uses = Counter(objects.keys() if each_once else (body.model_name for body in bodies if body.item))
-    weights = {name: uses[name] * sum(len(piece.faces) for piece in body.model) for name, body in objects.items()}
-    total, blocks = sum(weights.values()), dict[str, Model]()
-    for name in sorted(weights, key=lambda name: -weights[name]):
-        if total > most and (item := objects[name].item):
-            largest = max(objects[name].model, key=lambda piece: float(np.ptp(piece.vertices, axis=0).prod()))
-            block = prism(
-                Polygon(LinearRing(xy(footprint(item))).simplify(0.02 * min(item.size[:2])).coords), 0, item.size[2]
-            )
-            blocks[name] = (Piece(block.vertices, block.faces, "plain", largest.colour),)
-            total -= weights[name] - uses[name] * len(block.faces)
-    plain = [body._replace(model=blocks[body.model_name]) if body.model_name in blocks else body for body in bodies]
-    return plain, [body.name for body in bodies if body.model_name in blocks]
 
 
 def _corner_normals(vertices: Array, faces: Array) -> Array:
@@ -70,21 +47,24 @@ def _corner_normals(vertices: Array, faces: Array) -> Array:
     return normals.reshape(-1, 3, 3)
 
 
-def _of_model(body: Body) -> Triangles:
-    whole, counts = fused(body.model), [len(piece.faces) for piece in body.model]
+def _in_own_frame(node: Node) -> Triangles:
+    parts = node.mesh.primitives
+    whole, counts = concatenated(parts), [len(part.faces) for part in parts]
     colours = [
-        np.broadcast_to(p.colour, p.faces.shape) if p.vertex_colours is None else p.vertex_colours[p.faces, :3].mean(1)
-        for p in body.model
+        np.broadcast_to(p.material.colour, p.faces.shape)
+        if p.vertex_colours is None
+        else p.vertex_colours[p.faces].mean(1)
+        for p in parts
     ]
-    kind = {"floor": FLOOR, "slope": CEILING, "object": THING, "obstacle": THING}.get(body.role, SHELL)
+    kind = KINDS.get(node.role, SHELL)
     own = Triangles(
         whole.vertices[whole.faces].T,
         _corner_normals(whole.vertices, whole.faces).T,
         np.concatenate(colours).T.astype(np.float32),
         np.repeat(np.arange(len(counts)), counts),
-        np.repeat([GLASS if piece.material == "glass" else kind for piece in body.model], counts),
+        np.repeat([GLASS if part.material.opacity < 1 else kind for part in parts], counts),
     )
-    if body.item and body.item.mesh:  # someone's own mesh may be open, or wound either way
+    if any(part.material.double_sided for part in parts):
         return _joined([own, own._replace(corners=own.corners[:, ::-1], normals=-own.normals[:, ::-1])])
     return own
 
@@ -93,19 +73,19 @@ def _joined(lists: Sequence[Triangles]) -> Triangles:
     return Triangles(*(np.concatenate(field, -1) for field in zip(*lists, strict=True)))
 
 
-def triangles_of(bodies: Sequence[Body], origin: complex, faulty: Collection[str]) -> Triangles:
+def triangles_of(nodes: Sequence[Node], origin: complex, faulty: Collection[str]) -> Triangles:
     """In a frame with `origin` at zero, so that single precision is enough. Faulty objects are tinted red."""
-    models: dict[str, Triangles] = {}
+    meshes: dict[Mesh, Triangles] = {}
     placed, parts = [], 0
-    for body in (body for body in bodies if body.model):
-        if body.model_name not in models:
-            models[body.model_name] = _of_model(body)
-        own, matrix = models[body.model_name], body.matrix
+    for node in nodes:
+        if node.mesh not in meshes:
+            meshes[node.mesh] = _in_own_frame(node)
+        own, matrix = meshes[node.mesh], node.matrix
         corners, normals = (np.tensordot(matrix[:3, :3], field, 1) for field in (own.corners, own.normals))
         corners += (matrix[:3, 3] - [origin.real, origin.imag, 0])[:, None, None]
-        tint = FAULT_SHARE * (body.role == "object" and body.name in faulty)
+        tint = FAULT_SHARE * (node.role == "object" and node.name in faulty)
         colour = own.colour + tint * (np.array(channels(RED), np.float32)[:, None] - own.colour)
-        part = own.part + parts if body.role not in ("wall", "slope") else np.full_like(own.part, -1)
+        part = own.part + parts if node.role not in ("wall", "slope", "ceiling") else np.full_like(own.part, -1)
         placed.append(Triangles(corners.astype(np.float32), normals.astype(np.float32), colour, part + 2, own.kind))
-        parts += len(body.model)
+        parts += len(node.mesh.primitives)
     return _joined(placed)

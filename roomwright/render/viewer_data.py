@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 
 from roomwright.errors import listed
-from roomwright.formats.pieces import Model, fused
-from roomwright.formats.solids import Body, object_bodies, room_bodies
 from roomwright.layout.room import walls_of
+from roomwright.meshes.building import room_node
+from roomwright.meshes.graph import Mesh, Node, concatenated
+from roomwright.meshes.scene import objects_node
+from roomwright.meshes.simplify import cut_down, within_budget
 from roomwright.render import svg
 from roomwright.render.dimensions import offsets
 from roomwright.render.lettering import one_line
 from roomwright.render.schedule import facing, from_walls
 from roomwright.render.sheet import plan_sheet
-from roomwright.render.staging import best_corner, hung_on, origin_of, stub
+from roomwright.render.staging import best_corner, hung_on, origin_of
 from roomwright.render.subject import Subject
-from roomwright.render.triangles import within_budget
 
-MOST_TRIANGLES = 300_000  # counting each model once, since the page draws instances
+MOST_TRIANGLES = 300_000  # counting each mesh once, since the page draws instances
 STEPS = 2**16 - 1
 
 
@@ -38,53 +39,53 @@ def _layouts(subject: Subject) -> list[tuple[str, Subject]]:
 
 
 class _Meshes:
-    """Each model once, as triangles, 16-bit positions and colours, one after another in `binary`."""
+    """Each mesh once, as triangles, 16-bit positions and colours, one after another in `binary`."""
 
     def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
+        self.numbers: dict[str, int] = {}  # by name, since each layout builds its own meshes
         self.table: list[dict[str, Any]] = []
         self.binary = bytearray()
 
-    def number(self, name: str, model: Model, origin: complex = 0) -> int:
-        if name not in self.numbers:
-            pieces = sorted(model, key=lambda piece: piece.material == "glass")
-            whole = fused(pieces)
+    def number(self, mesh: Mesh, origin: complex = 0) -> int:
+        if mesh.name not in self.numbers:
+            parts = sorted(mesh.primitives, key=lambda part: part.material.opacity < 1)
+            whole = concatenated(parts)
             points = whole.vertices - [origin.real, origin.imag, 0]
             low, span = points.min(0), np.maximum(np.ptp(points, axis=0), 1e-9)
             colours = [
-                np.broadcast_to(p.colour, p.vertices.shape) if p.vertex_colours is None else p.vertex_colours[:, :3]
-                for p in pieces
+                np.broadcast_to(p.material.colour, p.vertices.shape) if p.vertex_colours is None else p.vertex_colours
+                for p in parts
             ]
-            self.numbers[name] = len(self.table)
+            self.numbers[mesh.name] = len(self.table)
             self.table.append(
                 {
                     "low": low.round(5).tolist(),
                     "step": (span / STEPS).tolist(),
                     "vertices": len(points),
                     "triangles": len(whole.faces),
-                    "opaque": sum(len(piece.faces) for piece in pieces if piece.material != "glass"),
+                    "opaque": sum(len(part.faces) for part in parts if part.material.opacity == 1),
                 }
             )
             # Differences between indices are small, and so pack well.
             self.binary += np.diff(whole.faces.ravel(), prepend=0).astype("<i4").tobytes()
             self.binary += ((points - low) / span * STEPS).round().astype("<u2").tobytes()
             self.binary += np.concatenate(colours).astype(np.uint8).tobytes()
-        return self.numbers[name]
+        return self.numbers[mesh.name]
 
 
-def _pose(body: Body, origin: complex) -> list[float]:
-    pose = body.pose
+def _pose(node: Node, origin: complex) -> list[float]:
+    pose = node.pose
     return [round(value, 4) for value in (pose.x - origin.real, pose.y - origin.imag, pose.z, pose.yaw)]
 
 
 def _shell(subject: Subject, meshes: _Meshes, origin: complex) -> Iterator[dict[str, Any]]:
-    for body in (body for body in room_bodies(subject.room) if body.model):
+    for node in room_node(subject.room).flattened():
         # Only doors and windows are modelled about themselves; the rest would lose precision far from the origin.
-        shift = 0 if body.role in ("door", "window") else origin
-        shown = {"mesh": meshes.number(f"#{body.name}", body.model, shift), "pose": _pose(body, origin - shift)}
-        if body.role == "wall" and (low := stub(body).model):
-            shown["stub"] = meshes.number(f"#{body.name} cut", low, shift)
-        yield shown | {"role": body.role, "wall": body.wall}
+        shift = 0 if node.role in ("door", "window") else origin
+        shown = {"mesh": meshes.number(node.mesh, shift), "pose": _pose(node, origin - shift)}
+        if node.role == "wall" and (low := cut_down(node).mesh).primitives:
+            shown["stub"] = meshes.number(low, shift)
+        yield shown | {"role": node.role, "wall": node.wall}
 
 
 def _measurements(subject: Subject) -> dict[str, list[tuple[str, str]]]:
@@ -109,20 +110,22 @@ def viewer_data(subject: Subject, files: Path) -> tuple[str, list[str]]:
     meshes, origin, layouts, blocks = _Meshes(), origin_of(subject), [], dict[str, None]()
     shell, present = list(_shell(subject, meshes, origin)), 0
     for number, (name, shown) in enumerate(_layouts(subject)):
-        bodies, plain = within_budget(list(object_bodies(shown.scene.objects, files)), MOST_TRIANGLES, each_once=True)
+        nodes, plain = within_budget(
+            objects_node(shown.scene.objects, files).flattened(), MOST_TRIANGLES, instanced=True
+        )
         hung, rows = hung_on(shown), _measurements(shown)
         objects = [
             {
-                "id": body.name,
-                "name": one_line(body.item.label or "") or body.name.replace("_", " "),
-                "mesh": meshes.number(body.model_name, body.model),
-                "pose": _pose(body, origin),
-                "wall": hung.get(body.name),
-                "faulty": body.name in shown.clashing,
-                "measurements": rows[body.name],
+                "id": node.name,
+                "name": one_line(node.item.label or "") or node.name.replace("_", " "),
+                "mesh": meshes.number(node.mesh),
+                "pose": _pose(node, origin),
+                "wall": hung.get(node.name),
+                "faulty": node.name in shown.clashing,
+                "measurements": rows[node.name],
             }
-            for body in bodies
-            if body.item
+            for node in nodes
+            if node.item
         ]
         layouts.append(
             {

@@ -28,7 +28,7 @@ def _with_mesh_surfaces(scene: Scene, files: Path) -> Scene:
     supports, objects = supports_in(scene), []
     for item in scene.objects:
         if item.mesh and item.surfaces is None and item.id in supports:
-            from roomwright.formats.solids import mesh_surfaces
+            from roomwright.meshes.scene import mesh_surfaces
 
             item = item.model_copy(update={"surfaces": mesh_surfaces(item, files)})
         objects.append(item)

@@ -45,7 +45,7 @@ def _contents(
     """Every file of an export, the main one first."""
     contents = {(target := workspace.writable(path)): data}
     if FORMATS[format].has_map:
-        from roomwright.formats.simulation.occupancy import map_files
+        from roomwright.formats.ros_map import map_files
 
         for name, content in map_files(scene, f"{target.stem}-map", validation).items():
             contents[workspace.writable(target.with_name(name))] = content

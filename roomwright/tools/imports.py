@@ -10,7 +10,7 @@ from shapely import Polygon
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.fields import Id, Name, Text
 from roomwright.formats import scene_json
-from roomwright.formats.plans.plan import Options, Plan
+from roomwright.formats.plans.plan import FloorPlan, Options
 from roomwright.formats.standing import standing_of
 from roomwright.formats.table import FORMATS, Read, format_of
 from roomwright.formats.units import Unit
@@ -38,7 +38,7 @@ def _source(workspace: Workspace, path: str, format: str | None) -> tuple[str, b
     return "roomplan" if is_scan else chosen, data
 
 
-def _add_list(workspace: Workspace, scene: str, plan: Plan) -> Reply:
+def _add_list(workspace: Workspace, scene: str, plan: FloorPlan) -> Reply:
     from roomwright.formats.plans.furnishing import furnished
     from roomwright.formats.plans.naming import Ids
 
@@ -110,7 +110,7 @@ def import_scene(
         if chosen == "json":
             return _stored(workspace, scene_json.read(data, scene, workspace.store))
         read = import_module(f"roomwright.formats.{FORMATS[chosen].reader}").read
-        plan: Plan = read(data, options) if walls is None else walked(walls, options)
+        plan: FloorPlan = read(data, options) if walls is None else walked(walls, options)
         if chosen == "csv":
             return _add_list(workspace, scene, plan)
         return _stored(workspace, *assembled(plan, scene, room), plan.closing_error)

@@ -56,25 +56,25 @@ def _direction(word: str) -> complex | None:
 def _stage(
     workspace: Workspace, subject: "Subject", view: View, focus: str | None, viewpoint: str | None, wall: str | None
 ) -> tuple["Stage", list[str]]:
-    from roomwright.formats.solids import bodies_of
+    from roomwright.meshes.scene import scene_graph
+    from roomwright.meshes.simplify import within_budget
     from roomwright.render import staging
-    from roomwright.render.triangles import within_budget
 
     side = _direction(viewpoint or "")
     if view == "corner" and viewpoint and not side:
         raise Refusal(f"viewpoint: the corner view is from one of {', '.join(COMPASS)}. The eye view takes an id.")
     place = side or (_thing(subject, "viewpoint", viewpoint) if viewpoint else None)
-    bodies, blocks = within_budget(bodies_of(subject.scene, workspace.store.files), MOST_TRIANGLES)
+    nodes, blocks = within_budget(scene_graph(subject.scene, workspace.store.files).flattened(), MOST_TRIANGLES)
     notes = [f"Drawn as plain blocks, to keep the picture quick: {listed(blocks, 3)}."] * bool(blocks)
     if wall:
-        return staging.elevation(subject, bodies, wall), notes
+        return staging.elevation(subject, nodes, wall), notes
     if view == "above":
-        return staging.above(subject, bodies, focus), notes
+        return staging.above(subject, nodes, focus), notes
     if view == "eye":
-        return staging.eye_level(subject, bodies, place, focus), notes
-    stage = staging.corner(subject, bodies, -side if side else None, focus)
-    shown = {body.name for body in stage.bodies}
-    hidden = [body.name for body in bodies if body.item and body.name not in shown]
+        return staging.eye_level(subject, nodes, place, focus), notes
+    stage = staging.corner(subject, nodes, -side if side else None, focus)
+    shown = {node.name for node in stage.nodes}
+    hidden = [node.name for node in nodes if node.item and node.name not in shown]
     return stage, notes + [f"Cut away with their walls: {listed(hidden, 3)}."] * bool(hidden)
 
 

@@ -79,7 +79,7 @@ def test_a_suffix_cannot_promise_another_format(flat, workspace, format, name):
 
 
 def test_usd_without_its_library_gives_the_install_command(flat, export, monkeypatch):
-    monkeypatch.delitem(sys.modules, "roomwright.formats.simulation.usd", raising=False)
+    monkeypatch.delitem(sys.modules, "roomwright.formats.usd", raising=False)
     monkeypatch.setitem(sys.modules, "pxr", None)
     with pytest.raises(Refusal, match="pip install usd-core"):
         export("usd")

@@ -6,8 +6,9 @@ import trimesh
 from roomwright import tools
 from roomwright.catalog.shaped import prism
 from roomwright.errors import Refusal
-from roomwright.formats.footprints import footprint, outline_of
-from roomwright.formats.solids import model_of, room_bodies
+from roomwright.meshes.building import room_node
+from roomwright.meshes.footprints import outline_of, silhouette
+from roomwright.meshes.scene import mesh_of
 from roomwright.schemas.scene import Item
 
 L_SHAPE = shapely.Polygon([(-1, -0.7), (1, -0.7), (1, 0.7), (0.3, 0.7), (0.3, 0), (-1, 0)])
@@ -68,7 +69,7 @@ def test_a_table_fits_in_the_bay_of_a_mesh(add, workspace, folder):
 def test_the_footprint_of_a_dense_mesh_in_two_pieces_holds_both():
     balls = [trimesh.creation.icosphere(4, 0.3).apply_translation(at) for at in ((0, 0, 0), (0.8, 0.5, 0))]
     points = (mesh := trimesh.util.concatenate(balls)).vertices[:, :2]
-    outline = shapely.Polygon(footprint(mesh.triangles[..., :2]))
+    outline = shapely.Polygon(silhouette(mesh.triangles[..., :2]))
     assert outline.is_valid
     assert shapely.contains_xy(outline.buffer(1e-4), points).all()
     assert outline.area < 0.8 * 1.4 * 1.1
@@ -83,7 +84,7 @@ def test_a_material_file_is_read_only_from_an_allowed_folder(add, workspace, fol
         if name == "far":
             (folder / "red.mtl").unlink()
         item, line = add(folder / f"{name}.obj", id=name)
-        is_red = model_of(item, workspace.store.files)[0].colour == pytest.approx((204, 0, 0), abs=1)
+        is_red = mesh_of(item, workspace.store.files).primitives[0].material.colour == pytest.approx((204, 0, 0), abs=1)
         assert (is_red, "outside the allowed" in line) == (name == "near", name == "far")
 
 
@@ -116,13 +117,13 @@ def test_what_cannot_be_told_or_is_too_big_is_refused(add, folder):
 @pytest.mark.parametrize("category", ["sofa", "desk", "ottoman", "unheard of"])
 def test_a_catalogue_mesh_keeps_to_its_footprint(category, shape, folder):
     item = Item(id="a", category=category, size=[2.2, 1.5, 0.8], shape=shape)
-    points = np.concatenate([piece.vertices for piece in model_of(item, folder)])
+    points = mesh_of(item, folder).vertices
     assert np.ptp(points, axis=0) == pytest.approx(item.size, abs=1e-3)
     assert shapely.contains_xy(outline_of(item).buffer(0.01), points[:, :2]).all()
 
 
 def test_walls_are_closed_solids_less_their_openings(flat):
-    walls = {body.name: body for body in room_bodies(flat.room) if body.role == "wall"}
-    meshes = [trimesh.Trimesh(piece.vertices, piece.faces) for piece in walls["wall_1"].model]
+    walls = {node.name: node for node in room_node(flat.room).flattened() if node.role == "wall"}
+    meshes = [trimesh.Trimesh(piece.vertices, piece.faces) for piece in walls["wall_1"].mesh.primitives]
     assert all(mesh.is_volume for mesh in meshes)
     assert sum(mesh.volume for mesh in meshes) == pytest.approx(0.1 * (6.1 * 2.7 - 0.9 * 2))

@@ -9,8 +9,8 @@ from pxr import Usd, UsdGeom, UsdPhysics, UsdValidation
 
 from roomwright import tools
 from roomwright.catalog.categories import CATEGORIES
-from roomwright.formats.footprints import floor_of
 from roomwright.geometry.lengths import heading_of
+from roomwright.meshes.footprints import floor_of
 
 
 def simulated(path):

@@ -8,13 +8,14 @@ import shapely
 import trimesh
 from PIL import Image
 
-from roomwright.formats.solids import bodies_of
+from roomwright.meshes.scene import scene_graph
+from roomwright.meshes.simplify import within_budget
 from roomwright.render import staging
 from roomwright.render.drawing import channels
 from roomwright.render.raster import rasterised
 from roomwright.render.shading import shaded
 from roomwright.render.shell import WALL
-from roomwright.render.triangles import triangles_of, within_budget
+from roomwright.render.triangles import triangles_of
 from roomwright.tools import call
 from roomwright.tools.pictures import subject_of
 from tests.render.rooms import apartment, banquet, bedroom, furnish
@@ -32,9 +33,9 @@ def small_pictures(monkeypatch):
 def colours_of(workspace, scene, view, *arguments):
     """A function from a point of the room to the colour that the view has there, and the view's stage."""
     subject = subject_of(workspace, scene)
-    stage = view(subject, bodies_of(subject.scene, workspace.store.files), *arguments)
+    stage = view(subject, scene_graph(subject.scene, workspace.store.files).flattened(), *arguments)
     origin = staging.origin_of(subject)
-    image = shaded(triangles_of(stage.bodies, origin, subject.clashing), stage.camera, stage.sun_axes, BACKDROP)
+    image = shaded(triangles_of(stage.nodes, origin, subject.clashing), stage.camera, stage.sun_axes, BACKDROP)
 
     def colour(x, y, z):
         column, row, _ = stage.camera.projected(stage.camera.seen(np.array([x - origin.real, y - origin.imag, z])))
@@ -65,8 +66,8 @@ def test_the_nearest_triangle_wins_each_pixel():
 def test_near_walls_do_not_hide_the_bed(workspace, looking):
     colour, stage = colours_of(workspace, bedroom(workspace), staging.corner, looking / abs(looking), None)
     assert is_blue(colour(1.8, 2.1, 0.55))
-    tall = [b for b in stage.bodies if b.role == "wall" and max(p.vertices[:, 2].max() for p in b.model) > 2]
-    assert {body.name for body in tall} == {
+    tall = [b for b in stage.nodes if b.role == "wall" and b.mesh.vertices[:, 2].max() > 2]
+    assert {node.name for node in tall} == {
         "wall_2" if looking.real > 0 else "wall_4",
         "wall_3" if looking.imag > 0 else "wall_1",
     }
@@ -86,7 +87,7 @@ def test_a_window_is_a_hole_and_left_is_left_in_an_elevation(workspace):
     colour, stage = colours_of(workspace, bedroom(workspace), staging.elevation, "wall_4")
     assert colour(0, 1.3, 1.5)[1] < 200 < colour(0, 3, 1.5)[1]  # the backdrop has no green
     assert stage.camera.axes[0] == pytest.approx([0, 1, 0])  # facing west, north is on the right
-    assert "wardrobe" not in {body.name for body in stage.bodies}
+    assert "wardrobe" not in {node.name for node in stage.nodes}
 
 
 def test_an_elevation_cuts_through_the_slope_beside_it(workspace):
@@ -100,8 +101,8 @@ def test_an_elevation_cuts_through_the_slope_beside_it(workspace):
 
 def test_at_eye_level_the_room_is_closed_all_round(workspace):
     subject = subject_of(workspace, bedroom(workspace, windows=[]))
-    stage = staging.eye_level(subject, bodies_of(subject.scene, workspace.store.files), None, "bed")
-    pixels = np.array(shaded(triangles_of(stage.bodies, staging.origin_of(subject), ()), *stage[1:3], BACKDROP))
+    stage = staging.eye_level(subject, scene_graph(subject.scene, workspace.store.files).flattened(), None, "bed")
+    pixels = np.array(shaded(triangles_of(stage.nodes, staging.origin_of(subject), ()), *stage[1:3], BACKDROP))
     assert not (pixels == BACKDROP).all(2).any()
     assert is_blue(pixels[230, 200])
     assert stage.said == "at eye level from door, looking north"
@@ -123,10 +124,10 @@ def test_an_open_mesh_is_seen_from_both_sides(workspace):
 
 
 def test_the_heaviest_models_become_blocks_past_the_budget(workspace):
-    bodies = bodies_of(workspace.store.load(banquet(workspace, 2, 1)).scene, workspace.store.files)
-    lighter, blocks = within_budget(bodies, 9000)
+    nodes = scene_graph(workspace.store.load(banquet(workspace, 2, 1)).scene, workspace.store.files).flattened()
+    lighter, blocks = within_budget(nodes, 9000)
     assert blocks == [f"plant_{n}" for n in range(1, 6)]
-    assert sum(len(piece.faces) for body in lighter if body.item for piece in body.model) <= 9000
+    assert sum(len(piece.faces) for node in lighter if node.item for piece in node.mesh.primitives) <= 9000
 
 
 def test_what_is_cut_away_with_a_wall_is_named(workspace):

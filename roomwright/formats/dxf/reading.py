@@ -18,7 +18,7 @@ from roomwright.formats.dxf.openings import SYMBOLS, leaf_of, openings_of
 from roomwright.formats.plans.assembly import tidied
 from roomwright.formats.plans.enclosures import enclosures, line
 from roomwright.formats.plans.naming import category_in
-from roomwright.formats.plans.plan import Fixture, Options, Plan, Space, Thing, shape_named
+from roomwright.formats.plans.plan import Fixture, FloorPlan, Options, Space, Thing, shape_named
 from roomwright.formats.units import METRES, Unit, readings
 from roomwright.geometry.lengths import yaw_of
 from roomwright.geometry.polygons import bounds_in, points_of, xy
@@ -120,8 +120,8 @@ def _loose_blocks(strokes: list[Stroke], names: _Names) -> Iterator[Block]:
         )
 
 
-def read(data: bytes, options: Options) -> Plan:
-    work, plan = linework_of(data), Plan()
+def read(data: bytes, options: Options) -> FloorPlan:
+    work, plan = linework_of(data), FloorPlan()
     if not work.strokes:
         raise Refusal("No lines are drawn in the model space, on layers that are visible.")
     if not (outline := _outline_strokes(work.strokes, options.layer)):

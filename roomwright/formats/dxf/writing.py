@@ -19,16 +19,15 @@ from shapely import Polygon
 from roomwright.constraints.entities import Entity
 from roomwright.formats.dxf import APPLICATION
 from roomwright.formats.exported import Exported
-from roomwright.formats.footprints import outline_of
-from roomwright.formats.pieces import areas_of
 from roomwright.formats.standing import standing_of
 from roomwright.formats.symbols import symbol
 from roomwright.formats.text import printable
 from roomwright.formats.units import METRES, Unit
-from roomwright.formats.walls import THICKNESS, built_walls
 from roomwright.geometry.lengths import yaw_of
 from roomwright.geometry.polygons import points_of
 from roomwright.layout.room import hinge_of, strip_before
+from roomwright.meshes.footprints import areas_of, outline_of
+from roomwright.meshes.walls import WALL_THICKNESS, built_walls
 from roomwright.schemas.room import Door, Room
 from roomwright.schemas.scene import Item, Scene
 
@@ -78,7 +77,7 @@ def _ring(polygon: Polygon) -> list[complex]:
 
 
 def _door(sheet: _Sheet, door: Door, entity: Entity) -> None:
-    sheet.path(_ring(strip_before(entity, -THICKNESS)), "A-DOOR", id=door.id, swing=door.swing, hinge=door.hinge)
+    sheet.path(_ring(strip_before(entity, -WALL_THICKNESS)), "A-DOOR", id=door.id, swing=door.swing, hinge=door.hinge)
     if door.swing != "sliding":
         hinge, opens = hinge_of(door, entity), 1j * entity.heading * (1 if door.swing == "in" else -1)
         shut = entity.centre - hinge
@@ -92,7 +91,7 @@ def _door(sheet: _Sheet, door: Door, entity: Entity) -> None:
 def _room(sheet: _Sheet, room: Room) -> None:
     walls, doors = built_walls(room), {door.id: door for door in room.doors}
     sheet.path(points_of(room.outline), "A-AREA", height=room.height)
-    holes = [strip_before(entity, -2 * THICKNESS) for wall in walls.values() for entity in wall.openings.values()]
+    holes = [strip_before(entity, -2 * WALL_THICKNESS) for wall in walls.values() for entity in wall.openings.values()]
     solid = shapely.union_all([block.outline for wall in walls.values() for block in wall.blocks], grid_size=1e-6)
     hatch = sheet.layout.add_hatch(color=256, dxfattribs={"layer": "A-WALL-PATT"})
     for area in areas_of(shapely.difference(solid, shapely.union_all(holes), grid_size=1e-6).simplify(1e-5), 1e-5):
@@ -103,8 +102,10 @@ def _room(sheet: _Sheet, room: Room) -> None:
         if name in doors:
             _door(sheet, doors[name], entity)
         else:
-            sheet.path(_ring(strip_before(entity, -THICKNESS)), "A-GLAZ", id=name, sill=entity.z, height=entity.height)
-            pane = entity.centre - 0.5j * THICKNESS * entity.heading
+            sheet.path(
+                _ring(strip_before(entity, -WALL_THICKNESS)), "A-GLAZ", id=name, sill=entity.z, height=entity.height
+            )
+            pane = entity.centre - 0.5j * WALL_THICKNESS * entity.heading
             sheet.path([pane + side * entity.heading * entity.size / 2 for side in (-1, 1)], "A-GLAZ", closed=False)
     for obstacle in room.obstacles:
         sheet.path(points_of(obstacle.outline), "A-COLS", id=obstacle.id, height=obstacle.height)

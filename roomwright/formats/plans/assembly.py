@@ -8,14 +8,14 @@ from shapely import Polygon, affinity
 
 from roomwright.constraints.entities import Entity
 from roomwright.errors import Refusal, listed
-from roomwright.formats.pieces import areas_of
 from roomwright.formats.plans.furnishing import furnished, with_surfaces_as_found
 from roomwright.formats.plans.naming import Ids
-from roomwright.formats.plans.plan import Fixture, Opening, Plan, Space
+from roomwright.formats.plans.plan import Fixture, FloorPlan, Opening, Space
 from roomwright.formats.text import printable
 from roomwright.layout.integrity import checked_scene
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.room import checked_room, walls_of
+from roomwright.meshes.footprints import areas_of
 from roomwright.schemas.room import MOST_OUTLINE_POINTS, Door, Obstacle, Room, Window
 from roomwright.schemas.scene import Scene
 
@@ -132,7 +132,7 @@ def _fitted(openings: list[Opening], room: Room, ids: Ids, notes: list[str]) -> 
     return doors, windows
 
 
-def assembled(plan: Plan, name: str, wanted_room: str | None) -> Imported:
+def assembled(plan: FloorPlan, name: str, wanted_room: str | None) -> Imported:
     notes = list(plan.notes)
     space = _chosen(plan.spaces, wanted_room, notes)
     corner = complex(*space.floor.bounds[:2])

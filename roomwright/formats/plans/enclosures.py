@@ -8,10 +8,10 @@ from shapely import LineString, Polygon
 from shapely.geometry.base import BaseGeometry
 
 from roomwright.errors import Refusal
-from roomwright.formats.pieces import areas_of
 from roomwright.formats.plans.plan import Fixture
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.polygons import points_of, xy
+from roomwright.meshes.footprints import areas_of
 
 GRID = 1e-5
 MOST_SEGMENTS = 30_000

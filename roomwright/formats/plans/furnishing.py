@@ -15,7 +15,6 @@ from roomwright.constraints.relations.heights import Hanging, Mounted, On, Under
 from roomwright.constraints.relations.patterns import Seats
 from roomwright.constraints.relations.resting import box_surfaces
 from roomwright.errors import listed
-from roomwright.formats.footprints import floor_of
 from roomwright.formats.plans.naming import Ids
 from roomwright.formats.plans.plan import Thing
 from roomwright.formats.symbols import family_of
@@ -23,6 +22,7 @@ from roomwright.geometry.lengths import heading_of
 from roomwright.layout.entities import entities_of, use_of
 from roomwright.layout.integrity import check_limits
 from roomwright.layout.room import nearest_wall, walls_of
+from roomwright.meshes.footprints import floor_of
 from roomwright.schemas.room import Room
 from roomwright.schemas.scene import Item, Pose, Scene
 

@@ -70,7 +70,7 @@ class Thing(NamedTuple):
 
 
 @dataclass
-class Plan:
+class FloorPlan:
     """Openings that overlap are one opening, and the first listed is kept."""
 
     spaces: list[Space] = field(default_factory=list)

@@ -16,14 +16,14 @@ from shapely.geometry.base import BaseGeometry
 
 from roomwright.catalog.categories import category_of
 from roomwright.errors import Refusal
-from roomwright.formats.pieces import areas_of
 from roomwright.formats.plans.assembly import tidied
 from roomwright.formats.plans.enclosures import enclosures, line
 from roomwright.formats.plans.naming import category_in
-from roomwright.formats.plans.plan import Fixture, Opening, Options, Plan, Space, Thing, shape_named
+from roomwright.formats.plans.plan import Fixture, FloorPlan, Opening, Options, Space, Thing, shape_named
 from roomwright.formats.sh3d import PROPERTY
 from roomwright.geometry.lengths import heading_of
 from roomwright.geometry.polygons import points_of, xy
+from roomwright.meshes.footprints import areas_of
 
 MOST_XML_BYTES = 20_000_000
 PIECES = ("pieceOfFurniture", "doorOrWindow", "light", "shelfUnit")
@@ -87,7 +87,7 @@ def _masonry(walls: list[Element]) -> BaseGeometry:
     return shapely.union_all(joined)
 
 
-def _spaces(home: Element, level: Element, name: str, plan: Plan) -> None:
+def _spaces(home: Element, level: Element, name: str, plan: FloorPlan) -> None:
     walls, rooms = ([e for e in home.findall(tag) if e.get("level") == level.get("id")] for tag in ("wall", "room"))
     masonry, floors = _masonry(walls), list[tuple[Polygon, str]]()
     for room in rooms:
@@ -143,7 +143,7 @@ def _openings(piece: Element, thing: Thing, role: str | None) -> Iterator[Openin
     yield Opening("door", left, right, name=name, level=thing.level)
 
 
-def _add(piece: Element, level: str, plan: Plan) -> None:
+def _add(piece: Element, level: str, plan: FloorPlan) -> None:
     ours = {
         p.get("name", "").removeprefix(PROPERTY): p.get("value", "")
         for p in piece.findall("property")
@@ -176,10 +176,10 @@ def _add(piece: Element, level: str, plan: Plan) -> None:
         plan.things.append(thing)
 
 
-def read(data: bytes, options: Options) -> Plan:
+def read(data: bytes, options: Options) -> FloorPlan:
     home, plan = (
         _home(data),
-        Plan(notes=["Models are replaced by the catalogue's, at the same size. The top of the plan is north."]),
+        FloorPlan(notes=["Models are replaced by the catalogue's, at the same size. The top of the plan is north."]),
     )
     levels = home.findall("level") or [Element("level")]
     titles = [level.get("name", "") for level in levels]

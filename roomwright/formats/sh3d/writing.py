@@ -11,17 +11,18 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from roomwright.formats.exported import Exported
-from roomwright.formats.pieces import COLOURS, GLASS_OPACITY, Colour, Model, by_material, fused
 from roomwright.formats.sh3d import PROPERTY
-from roomwright.formats.solids import Body, bodies_of
 from roomwright.formats.standing import standing_of
 from roomwright.formats.symbols import symbol
 from roomwright.formats.text import numbers, printable
-from roomwright.formats.walls import THICKNESS, mitre
 from roomwright.geometry.boxes import Array
 from roomwright.geometry.lengths import heading_of
 from roomwright.geometry.polygons import points_of, xy
 from roomwright.layout.room import walls_of
+from roomwright.meshes.graph import Mesh, Node
+from roomwright.meshes.materials import MATERIALS, Colour
+from roomwright.meshes.scene import scene_graph
+from roomwright.meshes.walls import WALL_THICKNESS, mitre
 from roomwright.schemas.room import Door, Room
 from roomwright.schemas.scene import Scene
 
@@ -44,18 +45,19 @@ def _properties(element: Element, **entities: str | None) -> None:
             SubElement(element, "property", name=PROPERTY + key, value=printable(value))
 
 
-def _model_files(model: Model) -> Iterator[tuple[str, bytes]]:
-    """Whole tenths of a millimetre will do, since a model is stretched to its piece's size."""
+def _model_files(mesh: Mesh) -> Iterator[tuple[str, bytes]]:
+    """OBJ and MTL. Whole tenths of a millimetre will do, since a model is stretched to its piece's size."""
     shape, materials, first = ["mtllib model.mtl\n"], [], 1
-    for piece in by_material(model):
-        vertices = (piece.vertices @ MODEL_AXES.T * 1e4).round().astype(int)
+    for primitive in mesh.by_material():
+        material, faces = primitive.material, primitive.faces + first
+        vertices = (primitive.vertices @ MODEL_AXES.T * 1e4).round().astype(int)
         shape += [
-            f"g {piece.material}\nusemtl {piece.material}\n",
+            f"g {material.name}\nusemtl {material.name}\n",
             "v %d %d %d\n" * len(vertices) % tuple(vertices.ravel().tolist()),
+            "f %d %d %d\n" * len(faces) % tuple(faces.ravel().tolist()),
         ]
-        shape.append("f %d %d %d\n" * len(piece.faces) % tuple((piece.faces + first).ravel().tolist()))
-        colour, opacity = numbers(np.divide(piece.colour, 255), 3), GLASS_OPACITY if piece.material == "glass" else 1
-        materials.append(f"newmtl {piece.material}\nKa {colour}\nKd {colour}\nd {opacity}\n")
+        colour = numbers(np.divide(material.colour, 255), 3)
+        materials.append(f"newmtl {material.name}\nKa {colour}\nKd {colour}\nd {material.opacity}\n")
         first += len(vertices)
     yield from (("model.obj", "".join(shape).encode()), ("model.mtl", "".join(materials).encode()))
 
@@ -76,17 +78,17 @@ def _icon(runs: Sequence[tuple[Array, str]], size: complex, colour: Colour) -> b
     return file.getvalue()
 
 
-def _piece(body: Body, door: Door | None, folder: int) -> Element:
-    vertices, pose, is_opening = fused(body.model).vertices, body.pose, body.role in ("door", "window")
+def _piece(node: Node, door: Door | None, folder: int) -> Element:
+    vertices, pose, is_opening = node.mesh.vertices, node.pose, node.role in ("door", "window")
     low, high = vertices.min(0), vertices.max(0)
-    width, depth, height = body.item.size if body.item else high - low
-    middle = 0 if body.item else complex(*(low + high)[:2]) / 2
+    width, depth, height = node.item.size if node.item else high - low
+    middle = 0 if node.item else complex(*(low + high)[:2]) / 2
     centre = complex(pose.x, pose.y) + heading_of(pose.yaw) * middle
     yaw = pose.yaw + 180 * bool(door and door.swing == "out")  # a door opens towards its front
     fields = _cm(
         x=centre.real,
         y=-centre.imag,
-        elevation=pose.z + (0 if body.item else low[2]),
+        elevation=pose.z + (0 if node.item else low[2]),
         width=width,
         depth=depth,
         height=height,
@@ -96,9 +98,9 @@ def _piece(body: Body, door: Door | None, folder: int) -> Element:
         "model": f"{folder}/model.obj",
         "icon": f"{folder}.png",
     }
-    name = printable(body.item.label or "").strip() if body.item else ""
-    piece = Element("doorOrWindow" if is_opening else "pieceOfFurniture", fields, name=name or body.name.lstrip("#"))
-    if not body.item:
+    name = printable(node.item.label or "").strip() if node.item else ""
+    piece = Element("doorOrWindow" if is_opening else "pieceOfFurniture", fields, name=name or node.name.lstrip("#"))
+    if not node.item:
         piece.set("movable", "false")
     if is_opening:
         piece.attrib |= {"cutOutShape": "M0,0 v1 h1 v-1 z", "wallCutOutOnBothSides": "true"}
@@ -109,11 +111,11 @@ def _piece(body: Body, door: Door | None, folder: int) -> Element:
             "endAngle": str(-math.pi / 2 if at_left else 1.5 * math.pi),
         }
         SubElement(piece, "sash", turn, xAxis=str(int(not at_left)), yAxis="1", width="1")
-    _properties(piece, id=body.name, role=body.role)
-    if body.item:
-        _properties(piece, category=body.item.category, shape=body.item.shape)
+    _properties(piece, id=node.name, role=node.role)
+    if node.item:
+        _properties(piece, category=node.item.category, shape=node.item.shape)
         piece.set("planIcon", fields["icon"])
-        piece.set("backFaceShown", str(bool(body.item.mesh)).lower())
+        piece.set("backFaceShown", str(bool(node.item.mesh)).lower())
     return piece
 
 
@@ -128,10 +130,10 @@ def _walls(home: Element, room: Room) -> None:
             xEnd=end.real,
             yEnd=-end.imag,
             height=room.height,
-            thickness=THICKNESS,
+            thickness=WALL_THICKNESS,
         )
         joins = {"wallAtStart": f"wall{(place - 1) % len(walls)}", "wallAtEnd": f"wall{(place + 1) % len(walls)}"}
-        colours = dict.fromkeys(("leftSideColor", "rightSideColor"), _colour(COLOURS["wall"]))
+        colours = dict.fromkeys(("leftSideColor", "rightSideColor"), _colour(MATERIALS["wall"].colour))
         SubElement(home, "wall", fields | joins | colours, id=f"wall{place}")
 
 
@@ -151,20 +153,23 @@ def write(scene: Scene, files: Path) -> Exported:
         {door.id: door for door in room.doors},
         {obstacle.id: obstacle.outline for obstacle in room.obstacles},
     )
-    folders, entries = dict[str, int](), dict[str, bytes]()
-    for body in (body for body in bodies_of(scene, files) if body.role not in ("floor", "wall", "slope")):
-        if body.model_name not in folders:
-            folders[body.model_name] = folder = len(folders)
-            entries |= {f"{folder}/{name}": data for name, data in _model_files(body.model)}
-            size = complex(*body.item.size[:2]) if body.item else 1 + 1j
-            runs = list(symbol(body.item)) if body.item else [(np.array([1, 1j, -1, -1j]) * (0.5 + 0.5j), "body")]
-            entries[f"{folder}.png"] = _icon(runs, size, max(body.model, key=lambda piece: len(piece.faces)).colour)
-        home.append(piece := _piece(body, doors.get(body.name), folders[body.model_name]))
-        if body.name in outlines:
-            outline = np.array(outlines[body.name])
+    folders, entries = dict[Mesh, int](), dict[str, bytes]()
+    for node in (node for node in scene_graph(scene, files).flattened() if node.role not in ("floor", "wall", "slope")):
+        if node.mesh not in folders:
+            folders[node.mesh] = folder = len(folders)
+            entries |= {f"{folder}/{name}": data for name, data in _model_files(node.mesh)}
+            size = complex(*node.item.size[:2]) if node.item else 1 + 1j
+            runs = list(symbol(node.item)) if node.item else [(np.array([1, 1j, -1, -1j]) * (0.5 + 0.5j), "body")]
+            main = max(node.mesh.primitives, key=lambda primitive: len(primitive.faces))
+            entries[f"{folder}.png"] = _icon(runs, size, main.material.colour)
+        home.append(piece := _piece(node, doors.get(node.name), folders[node.mesh]))
+        if node.name in outlines:
+            outline = np.array(outlines[node.name])
             _properties(piece, outline=numbers((outline - outline.min(0)) / np.ptp(outline, axis=0) - 0.5, 8))
     _walls(home, room)
-    floor = SubElement(home, "room", name=scene.name, floorColor=_colour(COLOURS["floor"]), ceilingVisible="false")
+    floor = SubElement(
+        home, "room", name=scene.name, floorColor=_colour(MATERIALS["floor"].colour), ceilingVisible="false"
+    )
     for corner in corners:
         SubElement(floor, "point", _cm(x=corner.real, y=-corner.imag))
     if standing.failing:

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from roomwright.catalog.curves import Floats
 from roomwright.formats.exported import Exported
-from roomwright.formats.pieces import GLASS_OPACITY, by_material
-from roomwright.formats.simulation.occupancy import spawn_of
-from roomwright.formats.simulation.physics import Rigid, rigid_bodies
 from roomwright.formats.standing import standing_of
 from roomwright.formats.text import numbers, printable
+from roomwright.meshes.graph import Mesh
+from roomwright.meshes.occupancy import spawn_of
+from roomwright.meshes.physics import RigidBody, rigid_bodies
+from roomwright.meshes.scene import scene_graph
 from roomwright.schemas.scene import Pose, Scene
 
 GRAIN = 1e-4  # vertices are whole tenths of a millimetre, which are short and quick to write
@@ -32,7 +33,7 @@ class _Geoms:
 
     def __init__(self, assets: Element) -> None:
         self.assets, self.materials = assets, set[str]()
-        self.drawn: dict[str, list[Element]] = {}
+        self.drawn: dict[Mesh, list[Element]] = {}
         self.solid: dict[str, list[Element]] = {}
 
     def _mesh(self, name: str, vertices: Floats, faces: NDArray[np.int64]) -> str:
@@ -47,31 +48,32 @@ class _Geoms:
         )
         return name
 
-    def of(self, rigid: Rigid) -> list[Element]:
-        model, shapes = rigid.body.model_name, rigid.shapes_name
-        if model not in self.drawn:
-            self.drawn[model] = []
-            for piece in by_material(rigid.body.model):
-                if piece.material not in self.materials:
-                    self.materials.add(piece.material)
-                    rgba = (*np.divide(piece.colour, 255), GLASS_OPACITY if piece.material == "glass" else 1)
-                    SubElement(self.assets, "material", name=piece.material, rgba=numbers(rgba, 3))
-                mesh = self._mesh(f"{model}:{piece.material}", piece.vertices, piece.faces)
-                self.drawn[model].append(Element("geom", {"class": "room_visual"}, mesh=mesh, material=piece.material))
-        if rigid.shapes and shapes not in self.solid:
+    def of(self, rigid: RigidBody) -> list[Element]:
+        mesh, shapes = rigid.node.mesh, rigid.colliders_name
+        if mesh not in self.drawn:
+            self.drawn[mesh] = []
+            for primitive in mesh.by_material():
+                material = primitive.material
+                if material.name not in self.materials:
+                    self.materials.add(material.name)
+                    rgba = (*np.divide(material.colour, 255), material.opacity)
+                    SubElement(self.assets, "material", name=material.name, rgba=numbers(rgba, 3))
+                asset = self._mesh(f"{mesh.name}:{material.name}", primitive.vertices, primitive.faces)
+                self.drawn[mesh].append(Element("geom", {"class": "room_visual"}, mesh=asset, material=material.name))
+        if rigid.colliders and shapes not in self.solid:
             self.solid[shapes] = []
-            for number, (vertices, low, high, faces) in enumerate(rigid.shapes):
+            for number, (vertices, low, high, faces) in enumerate(rigid.colliders):
                 if faces is None:
                     form = {"type": "box", "pos": numbers((low + high) / 2), "size": numbers((high - low) / 2)}
                 else:
                     form = {"type": "mesh", "mesh": self._mesh(f"{shapes}:{number}", vertices, faces)}
                 self.solid[shapes].append(Element("geom", {"class": "room_collision"} | form))
-        return self.drawn[model] + (self.solid[shapes] if rigid.shapes else [])
+        return self.drawn[mesh] + (self.solid[shapes] if rigid.colliders else [])
 
 
 def write(scene: Scene, files: Path) -> Exported:
     standing = standing_of(scene)
-    rigids, notes = rigid_bodies(scene, files, standing)
+    rigids, notes = rigid_bodies(scene, scene_graph(scene, files), standing.clashing)
     root = Element("mujoco", model=f"{scene.name} ({standing.label})" if standing.failing else scene.name)
     SubElement(root, "option", integrator="implicitfast")
     SubElement(root, "size", memory=f"{32 + len(rigids)}M")
@@ -89,10 +91,10 @@ def write(scene: Scene, files: Path) -> Exported:
 
     geoms = _Geoms(assets)
     for rigid in rigids:
-        name, item = rigid.body.name, rigid.body.item
+        name, item = rigid.node.name, rigid.node.item
         # MuJoCo keeps the name "world" for its own.
         body = SubElement(
-            world, "body", _placement(rigid.body.pose, rigid.body.pose.yaw), name=name + "#" * (name == "world")
+            world, "body", _placement(rigid.node.pose, rigid.node.pose.yaw), name=name + "#" * (name == "world")
         )
         if rigid.mass:
             SubElement(body, "freejoint", name=name)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from shapely import Polygon, make_valid
 
 from roomwright.constraints.entities import Entity
-from roomwright.formats.pieces import areas_of
 from roomwright.geometry.polygons import rectangle
 from roomwright.layout.room import fixed_entities, openings_by_wall, walls_of
+from roomwright.meshes.footprints import areas_of
 from roomwright.schemas.room import Room
 
-THICKNESS = 0.1
-LONGEST_MITRE = 3 * THICKNESS
+WALL_THICKNESS = 0.1  # metres
+LONGEST_MITRE_RATIO = 3
+LONGEST_MITRE = LONGEST_MITRE_RATIO * WALL_THICKNESS
 
 
 class Block(NamedTuple):
@@ -24,20 +25,28 @@ class Block(NamedTuple):
     top: float
 
 
-class Wall(NamedTuple):
+class BuiltWall(NamedTuple):
+    """`entity` is the inner face, and `blocks` are what is solid once the openings are cut out."""
+
     entity: Entity
     openings: dict[str, Entity]
     blocks: list[Block]
 
 
+def building_outline(floor: Polygon) -> Polygon:
+    """The floor together with the ground that its walls stand on."""
+    return floor.buffer(WALL_THICKNESS, join_style="mitre", mitre_limit=LONGEST_MITRE_RATIO)
+
+
 def mitre(wall: Entity, neighbour: Entity, longest: float = LONGEST_MITRE) -> complex:
-    """From a corner of the room to the same corner of the walls' outer faces."""
+    """The vector x + iy from a corner of the room to that of the walls' outer faces. Past `longest`, a square end."""
     outward, other = -1j * wall.heading, -1j * neighbour.heading
-    reach = THICKNESS * (outward + other) / max(1 + (outward / other).real, 1e-9)
-    return reach if THICKNESS / 2 < abs(reach) <= longest else THICKNESS * outward
+    reach = WALL_THICKNESS * (outward + other) / max(1 + (outward / other).real, 1e-9)
+    return reach if WALL_THICKNESS / 2 < abs(reach) <= longest else WALL_THICKNESS * outward
 
 
 def _blocks(wall: Entity, openings: list[Entity], plan: list[Polygon]) -> Iterator[Block]:
+    """Slices the wall's `plan` at each jamb, and keeps the heights of each slice that no opening spans."""
     middles = [((opening.centre - wall.centre) / wall.heading).real for opening in openings]
     holes = [(m - o.size.real / 2, m + o.size.real / 2, o.z, o.top) for m, o in zip(middles, openings, strict=True)]
     end = wall.size.real / 2 + LONGEST_MITRE
@@ -52,7 +61,7 @@ def _blocks(wall: Entity, openings: list[Entity], plan: list[Polygon]) -> Iterat
             reached = max(reached, high)
 
 
-def built_walls(room: Room) -> dict[str, Wall]:
+def built_walls(room: Room) -> dict[str, BuiltWall]:
     walls, openings, floor = walls_of(room), openings_by_wall(fixed_entities(room)), Polygon(room.outline)
     ring, built = list(walls.values()), {}
     for place, (name, wall) in enumerate(walls.items()):
@@ -64,5 +73,5 @@ def built_walls(room: Room) -> dict[str, Wall]:
             for whole in areas_of(make_valid(Polygon([(corner.real, corner.imag) for corner in corners])))
             for area in areas_of(whole.difference(floor) if whole.intersection(floor).area > 1e-7 else whole)
         ]
-        built[name] = Wall(wall, openings[name], list(_blocks(wall, list(openings[name].values()), plan)))
+        built[name] = BuiltWall(wall, openings[name], list(_blocks(wall, list(openings[name].values()), plan)))
     return built

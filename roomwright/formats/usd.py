@@ -10,12 +10,14 @@ from pxr import Gf, Sdf, Tf, Vt
 
 from roomwright.catalog.curves import Floats
 from roomwright.formats.exported import Exported
-from roomwright.formats.pieces import GLASS_OPACITY, METALS, Piece, by_material, fused, linear
-from roomwright.formats.simulation.convex import Convex, cuboid
-from roomwright.formats.simulation.occupancy import spawn_of
-from roomwright.formats.simulation.physics import Rigid, rigid_bodies
 from roomwright.formats.standing import standing_of
 from roomwright.formats.text import printable
+from roomwright.meshes.convex import Collider, cuboid
+from roomwright.meshes.graph import Mesh, Primitive
+from roomwright.meshes.materials import linear
+from roomwright.meshes.occupancy import spawn_of
+from roomwright.meshes.physics import RigidBody, rigid_bodies
+from roomwright.meshes.scene import scene_graph
 from roomwright.schemas.scene import Pose, Scene
 
 # Specs are written straight into the layer: through a stage, every attribute would recompose it.
@@ -64,30 +66,32 @@ def _mesh(prim: Prim, vertices: Floats, faces: NDArray[np.int64]) -> None:
     _set(prim, "subdivisionScheme", Types.Token, "none", uniform=True)
 
 
-def _look(parent: Prim, piece: Piece, library: Prim) -> None:
-    mesh = _prim(parent, piece.material, "Mesh", "MaterialBindingAPI")
-    _mesh(mesh, piece.vertices, piece.faces)
-    varied = piece.vertex_colours is not None
-    colours = _points(linear([piece.colour] if piece.vertex_colours is None else piece.vertex_colours))
+def _look(parent: Prim, primitive: Primitive, library: Prim) -> None:
+    mesh = _prim(parent, primitive.material.name, "Mesh", "MaterialBindingAPI")
+    _mesh(mesh, primitive.vertices, primitive.faces)
+    varied = primitive.vertex_colours is not None
+    colours = _points(
+        linear([primitive.material.colour] if primitive.vertex_colours is None else primitive.vertex_colours)
+    )
     _set(mesh, "primvars:displayColor", Types.Color3fArray, colours).SetInfo(
         "interpolation", "vertex" if varied else "constant"
     )
-    _set(mesh, "doubleSided", Types.Bool, piece.material.startswith("own_"), uniform=True)
+    _set(mesh, "doubleSided", Types.Bool, primitive.material.double_sided, uniform=True)
     # An instance cannot bind to anything outside its prototype, so the shared material is referenced into it.
-    material = _prim(parent, f"{piece.material}_material", "Material")
-    shared = library.nameChildren.get(piece.material) or _material(library, piece)
+    material = _prim(parent, f"{primitive.material.name}_material", "Material")
+    shared = library.nameChildren.get(primitive.material.name) or _material(library, primitive)
     material.referenceList.Prepend(Sdf.Reference(primPath=shared.path))
     Sdf.RelationshipSpec(mesh, "material:binding", custom=False).targetPathList.explicitItems = [material.path]
 
 
-def _material(library: Prim, piece: Piece) -> Prim:
-    material = _prim(library, piece.material, "Material")
+def _material(library: Prim, primitive: Primitive) -> Prim:
+    material = _prim(library, primitive.material.name, "Material")
     shader = _prim(material, "surface", "Shader")
     _set(shader, "info:id", Types.Token, "UsdPreviewSurface", uniform=True)
-    diffuse = _set(shader, "inputs:diffuseColor", Types.Color3f, tuple(linear(piece.colour).round(4)))
-    _set(shader, "inputs:metallic", Types.Float, 0.5 * (piece.material in METALS))
-    _set(shader, "inputs:opacity", Types.Float, GLASS_OPACITY if piece.material == "glass" else 1.0)
-    if piece.vertex_colours is not None:
+    diffuse = _set(shader, "inputs:diffuseColor", Types.Color3f, tuple(linear(primitive.material.colour).round(4)))
+    _set(shader, "inputs:metallic", Types.Float, primitive.material.metallic)
+    _set(shader, "inputs:opacity", Types.Float, float(primitive.material.opacity))
+    if primitive.vertex_colours is not None:
         reader = _prim(material, "colours", "Shader")
         _set(reader, "info:id", Types.Token, "UsdPrimvarReader_float3", uniform=True)
         _set(reader, "inputs:varname", Types.String, "displayColor")
@@ -97,7 +101,7 @@ def _material(library: Prim, piece: Piece) -> Prim:
     return material
 
 
-def _collider(parent: Prim, number: int, shape: Convex) -> None:
+def _collider(parent: Prim, number: int, shape: Collider) -> None:
     if shape.faces is None:
         prim = _prim(parent, f"box_{number}", "Cube", "PhysicsCollisionAPI")
         middle, half = np.round([(shape.low + shape.high) / 2, (shape.high - shape.low) / 2], 6).tolist()
@@ -117,13 +121,13 @@ def _instance(parent: Prim, name: str, prototype: Prim) -> Prim:
     return prim
 
 
-def _thing(parent: Prim, rigid: Rigid) -> Prim:
-    body = rigid.body
-    prim = _prim(parent, body.name, "Xform", *(("PhysicsRigidBodyAPI", "PhysicsMassAPI") if rigid.mass else ()))
-    about = body.item.model_dump(include={"category", "label"}, exclude_none=True) if body.item else {}
+def _thing(parent: Prim, rigid: RigidBody) -> Prim:
+    node = rigid.node
+    prim = _prim(parent, node.name, "Xform", *(("PhysicsRigidBodyAPI", "PhysicsMassAPI") if rigid.mass else ()))
+    about = node.item.model_dump(include={"category", "label"}, exclude_none=True) if node.item else {}
     prim.kind = "component"
-    prim.customData = {"id": body.name, "role": body.role} | {key: printable(text) for key, text in about.items()}
-    _place(prim, body.pose, body.pose.yaw)
+    prim.customData = {"id": node.name, "role": node.role} | {key: printable(text) for key, text in about.items()}
+    _place(prim, node.pose, node.pose.yaw)
     if rigid.mass:
         _set(prim, "physics:mass", Types.Float, rigid.mass)
         _set(prim, "physics:centerOfMass", Types.Point3f, tuple(rigid.centre.round(6).tolist()))
@@ -134,9 +138,10 @@ def _thing(parent: Prim, rigid: Rigid) -> Prim:
 
 def write(scene: Scene, files: Path) -> Exported:
     standing, spawn = standing_of(scene), spawn_of(scene)
-    rigids, notes = rigid_bodies(scene, files, standing)
-    slab = fused(rigids[0].body.model).vertices
-    rigids[0].shapes = [cuboid(slab.min(0), slab.max(0))]
+    rigids, notes = rigid_bodies(scene, scene_graph(scene, files), standing.clashing)
+    for floor in (rigid for rigid in rigids if rigid.node.role == "floor"):
+        slab = floor.node.mesh.vertices
+        floor.colliders = [cuboid(slab.min(0), slab.max(0))]
     layer = Sdf.Layer.CreateAnonymous(".usda")
     with Sdf.ChangeBlock():
         layer.documentation, layer.defaultPrim = f"{scene.name}: {standing.label}", "World"
@@ -152,22 +157,22 @@ def write(scene: Scene, files: Path) -> Exported:
         )
         room.kind, objects.kind, prototypes.specifier = "group", "group", Sdf.SpecifierClass
         materials = _prim(prototypes, "Materials", "Scope")
-        looks: dict[str, Prim] = {}
+        looks: dict[Mesh, Prim] = {}
         solids: dict[str, Prim] = {}
         for rigid in rigids:
-            prim, model = _thing(objects if rigid.body.item else room, rigid), rigid.body.model_name
-            if model not in looks:
-                looks[model] = _prim(prototypes, f"{model}_visual", "Xform")
-                for piece in by_material(rigid.body.model):
-                    _look(looks[model], piece, materials)
-            _instance(prim, "visual", looks[model])
-            if rigid.shapes and rigid.shapes_name not in solids:
-                solids[rigid.shapes_name] = _prim(prototypes, f"{rigid.shapes_name}_collision", "Xform")
-                for number, shape in enumerate(rigid.shapes):
-                    _collider(solids[rigid.shapes_name], number, shape)
-            if rigid.shapes:
+            prim, mesh = _thing(objects if rigid.node.item else room, rigid), rigid.node.mesh
+            if mesh not in looks:
+                looks[mesh] = _prim(prototypes, f"{mesh.name}_visual", "Xform")
+                for primitive in mesh.by_material():
+                    _look(looks[mesh], primitive, materials)
+            _instance(prim, "visual", looks[mesh])
+            if rigid.colliders and rigid.colliders_name not in solids:
+                solids[rigid.colliders_name] = _prim(prototypes, f"{rigid.colliders_name}_collision", "Xform")
+                for number, shape in enumerate(rigid.colliders):
+                    _collider(solids[rigid.colliders_name], number, shape)
+            if rigid.colliders:
                 _set(
-                    _instance(prim, "collision", solids[rigid.shapes_name]),
+                    _instance(prim, "collision", solids[rigid.colliders_name]),
                     "purpose",
                     Types.Token,
                     "guide",

@@ -12,7 +12,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from roomwright.catalog.curves import Floats
 from roomwright.catalog.solids import Solid
-from roomwright.formats.pieces import Model, fused
+from roomwright.meshes.graph import Mesh
 
 THINNEST = 0.002
 TRIM = 0.06  # a part this slim is a box, and one this small is a knob
@@ -23,8 +23,8 @@ SAMPLES = 20_000
 CORNERS = np.array(list(product((0, 1), repeat=3)))
 
 
-class Convex(NamedTuple):
-    """The hull of `vertices`. With no `faces` it is the upright box between its bounds."""
+class Collider(NamedTuple):
+    """The convex hull of `vertices` [n, 3], in its node's frame. With no `faces` it is the box from `low` to `high`."""
 
     vertices: Floats
     low: Floats
@@ -32,12 +32,12 @@ class Convex(NamedTuple):
     faces: NDArray[np.int64] | None = None
 
 
-def cuboid(low: Floats, high: Floats) -> Convex:
-    return Convex(low + CORNERS * (high - low), low, high)
+def cuboid(low: Floats, high: Floats) -> Collider:
+    return Collider(low + CORNERS * (high - low), low, high)
 
 
-def hull(points: Floats) -> tuple[Convex, float] | None:
-    """With its volume. None if it is too thin for an engine to use."""
+def hull(points: Floats) -> tuple[Collider, float] | None:
+    """The convex hull of points [n, 3] and its volume in m³. None if it is too thin for an engine to use."""
     try:
         found = ConvexHull(points)
     except (QhullError, ValueError):
@@ -48,10 +48,10 @@ def hull(points: Floats) -> tuple[Convex, float] | None:
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     outward = (normals * found.equations[:, :3]).sum(1, keepdims=True) > 0
     faces = np.searchsorted(found.vertices, np.where(outward, found.simplices, found.simplices[:, ::-1]))
-    return Convex(points[found.vertices], points.min(0), points.max(0), faces), found.volume
+    return Collider(points[found.vertices], points.min(0), points.max(0), faces), found.volume
 
 
-def _shell(part: Solid, low: Floats, high: Floats) -> list[Convex]:
+def _shell(part: Solid, low: Floats, high: Floats) -> list[Collider]:
     extent = sorted((high - low).tolist())
     bulk, box = extent[0] * extent[1] * extent[2], [cuboid(low, np.maximum(high, low + THINNEST))]
     if extent[1] < TRIM:
@@ -62,23 +62,23 @@ def _shell(part: Solid, low: Floats, high: Floats) -> list[Convex]:
     return boxes_over(part, CELLS // 2) if found[1] - volume > max(0.02, 0.4 * found[1]) else [found[0]]
 
 
-def convex_parts(model: Model) -> list[Convex]:
+def convex_parts(mesh: Mesh) -> list[Collider]:
     """A box or hull for each closed part that is nearly one, and a few boxes for each that is hollow or bent.
 
     Knobs, and fronts that lie within `SKIN` of the sides of a larger box, need none.
     """
-    lows, highs = np.array([(part.vertices.min(0), part.vertices.max(0)) for part in model]).swapaxes(0, 1)
+    lows, highs = np.array([(part.vertices.min(0), part.vertices.max(0)) for part in mesh.primitives]).swapaxes(0, 1)
     is_needless = ((highs - lows).max(1) < TRIM) & (lows[:, 2] > THINNEST) & (highs[:, 2] < highs[:, 2].max())
     shapes = []
     for number in np.argsort(-(highs - lows).prod(1), kind="stable").tolist():
         if not is_needless[number]:
-            shapes += (shell := _shell(model[number], lows[number], highs[number]))
+            shapes += (shell := _shell(mesh.primitives[number], lows[number], highs[number]))
             if len(shell) == 1 and shell[0].faces is None:
                 is_needless |= ((lows >= lows[number] - SKIN) & (highs <= highs[number] + SKIN)).all(1)
     return shapes
 
 
-def boxes_over(solid: Solid, cells: int = CELLS) -> list[Convex]:
+def boxes_over(solid: Solid, cells: int = CELLS) -> list[Collider]:
     """Boxes that cover any mesh, open or closed: runs of the grid cells that it fills, drawn tight."""
     triangles, random = solid.vertices[solid.faces], np.random.default_rng(0)
     areas = np.linalg.norm(np.cross(*np.diff(triangles, axis=1).swapaxes(0, 1)), axis=1) + 1e-18
@@ -111,12 +111,8 @@ def _runs(filled: NDArray[np.bool_]) -> Iterator[tuple[slice, ...]]:
             yield tuple(run)
 
 
-def own_boxes(model: Model) -> list[Convex]:
-    return boxes_over(fused(model))
-
-
-def prism_parts(prism: Solid) -> list[Convex]:
-    """Exact parts of a `pieces.prism`: itself if it is convex, or else a column on each triangle of its base."""
+def prism_parts(prism: Solid) -> list[Collider]:
+    """Exact parts of an upright prism: itself if it is convex, or else a column on each triangle of its base."""
     count = len(prism.vertices) // 2
     base = prism.faces[(prism.faces < count).all(1)]
     area = shapely.area(shapely.polygons(prism.vertices[base][..., :2])).sum()
@@ -133,8 +129,11 @@ def _halves(points: Floats, heights: Floats) -> tuple[Floats, Floats]:
     return np.concatenate([points[up], crossings]), np.concatenate([points[down], crossings])
 
 
-def less(shape: Convex, box: Convex, into_box: Floats) -> list[Convex] | None:
-    """What is left of a shape outside a box's bounds, or None if they do not meet. `into_box` is 4 by 4."""
+def subtract_box(shape: Collider, box: Collider, into_box: Floats) -> list[Collider] | None:
+    """What is left of a shape outside a box's bounds, or None if they do not meet.
+
+    `into_box` [4, 4] takes points from the shape's frame to the box's.
+    """
     rest, outside = shape.vertices, []
     for axis, side in product((2, 0, 1), (1, -1)):
         face = (box.high if side > 0 else box.low)[axis] + side * THINNEST / 2

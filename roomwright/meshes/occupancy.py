@@ -1,30 +1,25 @@
-"""Where a robot can stand: a place to start, and a map in the format of ROS's map_server."""
+"""Where a robot can stand: a place to start, and an occupancy grid."""
 
-import io
-import json
 import math
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from PIL import Image
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
 from roomwright.catalog.curves import Floats
 from roomwright.constraints.entities import FLAT_HEIGHT
-from roomwright.formats.footprints import floor_of
-from roomwright.formats.pieces import areas_of
-from roomwright.formats.walls import THICKNESS
 from roomwright.geometry.lengths import heading_of, yaw_of
 from roomwright.layout.entities import is_a
 from roomwright.layout.room import fixed_entities, low_ceilings, strip_before
+from roomwright.meshes.footprints import areas_of, floor_of
+from roomwright.meshes.walls import WALL_THICKNESS, building_outline
 from roomwright.schemas.scene import Pose, Scene
 
 HEADROOM = 1.8
 CELL, MOST_CELLS = 0.05, 1100
-FREE, UNKNOWN, OCCUPIED = 254, 205, 0
 OFF_THE_DOCK = 0.5
 DOOR_REACH = 0.2  # half the width of the narrowest robot that should get from its start to a door
 
@@ -36,6 +31,15 @@ class Spawn(NamedTuple):
     @property
     def note(self) -> str:
         return f"spawn is at ({self.pose.x:.2f}, {self.pose.y:.2f}), with {self.radius:.2f} m free all round."
+
+
+class OccupancyGrid(NamedTuple):
+    """Masks [rows, columns] of square cells, `cell` metres wide, that run north and east from the corner `origin`."""
+
+    known: NDArray[np.bool_]
+    free: NDArray[np.bool_]
+    origin: tuple[float, float]
+    cell: float
 
 
 def free_floor(scene: Scene) -> BaseGeometry:
@@ -87,23 +91,17 @@ def _covered(shape: BaseGeometry, xs: Floats, ys: Floats) -> NDArray[np.bool_]:
     return np.asarray(crossings.cumsum(1, np.uint8)[:, :-1] % 2, bool)
 
 
-def map_files(scene: Scene, stem: str, validation: str) -> dict[str, bytes]:
-    """The image and its description, by file name. A cell is free only if nothing touches it."""
+def occupancy_grid(scene: Scene) -> OccupancyGrid:
+    """A cell is free only if nothing touches it."""
     floor, entities = Polygon(scene.room.outline), fixed_entities(scene.room)
-    building = floor.buffer(THICKNESS, join_style="mitre", mitre_limit=3)
+    building = building_outline(floor)
     left, bottom, right, top = building.bounds
     cell = CELL * math.ceil(max(right - left, top - bottom) / (CELL * MOST_CELLS))
     left, bottom = round(left - cell, 6), round(bottom - cell, 6)
     xs, ys = np.arange(left + cell / 2, right + cell, cell), np.arange(bottom + cell / 2, top + cell, cell)
     doorways = [
-        strip_before(entities[door.id], -3 * THICKNESS).buffer(1e-5, join_style="mitre") for door in scene.room.doors
+        strip_before(entities[door.id], -3 * WALL_THICKNESS).buffer(1e-5, join_style="mitre")
+        for door in scene.room.doors
     ]
     clear = shapely.union_all([free_floor(scene), *doorways]).buffer(-cell / math.sqrt(2), quad_segs=4)
-    cells = np.where(
-        _covered(building.buffer(cell / 2), xs, ys), np.where(_covered(clear, xs, ys), FREE, OCCUPIED), UNKNOWN
-    )
-    Image.fromarray(cells[::-1].astype(np.uint8)).save(image := io.BytesIO(), "PPM")
-    fields = {"image": f"{stem}.pgm", "resolution": round(cell, 6), "origin": [left, bottom, 0.0], "negate": 0}
-    fields |= {"occupied_thresh": 0.65, "free_thresh": 0.196, "layout": validation}
-    description = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
-    return {f"{stem}.pgm": image.getvalue(), f"{stem}.yaml": description.encode()}
+    return OccupancyGrid(_covered(building.buffer(cell / 2), xs, ys), _covered(clear, xs, ys), (left, bottom), cell)
