@@ -8,11 +8,12 @@ import numpy as np
 
 from roomwright.errors import listed
 from roomwright.geometry.lengths import INCH
+from roomwright.meshes.walls import WALL_THICKNESS
 from roomwright.render.dimensions import FIRST_ROW, ROW_PITCH
 from roomwright.render.drawing import GREY, INK, PAPER, RED, Drawing, Style, Text, View, mixed
 from roomwright.render.lettering import shortened, width_of, wrapped
 from roomwright.render.plan import Legend, Overlay, PlanPainter
-from roomwright.render.shell import THICKNESS, THINNEST
+from roomwright.render.shell import THINNEST
 from roomwright.render.subject import DOT, Subject
 
 MARGIN, HEADER, LINE = 18.0, 52.0, 11.5
@@ -109,7 +110,7 @@ def plan_bounds(subject: Subject, free: float = 0) -> tuple[complex, complex]:
         for d in doors
         for side in (-0.5, 0.5)
     ]
-    points, wall = np.array([low, high, *swings]), THICKNESS * (1 + 1j)
+    points, wall = np.array([low, high, *swings]), WALL_THICKNESS * (1 + 1j)
     return complex(points.real.min(), points.imag.min()) - wall, complex(points.real.max(), points.imag.max()) + wall
 
 

@@ -13,18 +13,19 @@ from roomwright.formats.symbols import circle
 from roomwright.geometry.polygons import rectangle, xy
 from roomwright.layout.room import hinge_of, low_ceilings
 from roomwright.meshes.footprints import arc
+from roomwright.meshes.walls import WALL_THICKNESS
 from roomwright.render.drawing import BLUE, FAINT, GREY, INK, PAPER, Shape, Style, View
 from roomwright.render.subject import Subject
 from roomwright.schemas.room import Door
 
 FLOOR, WALL, ZONE = "#faf7f1", "#343a43", "#3f8f8a"
-THICKNESS, THINNEST = 0.12, 3.0  # in metres, and in points
+THINNEST = 3.0  # points: a wall is drawn no thinner, however small the scale
 HATCH_PITCH = 5.0
 
 
 def wall_thickness(view: View) -> float:
     """Walls are drawn outside the outline, which is their inner face."""
-    return max(THICKNESS, THINNEST / view.scale)
+    return max(WALL_THICKNESS, THINNEST / view.scale)
 
 
 def low_floor(subject: Subject) -> list[BaseGeometry]:
