@@ -53,7 +53,8 @@ class Batch(NamedTuple):
 def make_batch(order: Order) -> Batch:
     from roomwright.layout.findings import findings_of
     from roomwright.solvers.budget import Budget
-    from roomwright.solvers.solve import many_layouts, placed_as, running_on
+    from roomwright.solvers.optional import placed_as
+    from roomwright.solvers.solve import many_layouts, running_on
 
     layouts, fault = [], ""
     with scratch_workspace() as workspace, running_on(order.device):

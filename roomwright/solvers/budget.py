@@ -1,6 +1,7 @@
 """How much work a solve may do."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -23,9 +24,14 @@ class Budget:
     report: Callable[[], None] = lambda: None
     scale: float = 1.0
     config: Config = field(default_factory=Config)
+    cut_short: threading.Event = field(default_factory=threading.Event)  # set once any part of it has expired
 
     def scaled(self, factor: float) -> "Budget":
         return replace(self, scale=self.scale * factor)
+
+    def keeping_back(self, seconds: float) -> "Budget":
+        """One that expires so much sooner, or by a third of the time that is left if that is less."""
+        return replace(self, deadline=self.deadline - min(seconds, max(self.deadline - time.monotonic(), 0) / 3))
 
     def for_a_fix(self) -> "Budget":
         """The same when a fix is tested as when it is applied, so that what was promised is found again."""
@@ -34,4 +40,6 @@ class Budget:
     @property
     def expired(self) -> bool:
         self.report()
-        return time.monotonic() > self.deadline
+        if expired := time.monotonic() > self.deadline:
+            self.cut_short.set()
+        return expired

@@ -47,6 +47,7 @@ class Pipeline:
     def __init__(self, scene: Scene, budget: Budget) -> None:
         self.scene, self.budget, self.config, self.rounds, self.hopeless = scene, budget, budget.config, 0, False
         self.problem = Problem(scene)
+        budget.report()
         self.levels, self.pieces = levels_of(self.problem), pieces_of(self.problem)
 
     def _searched(self, subproblem: Subproblem, scale: float, batch: int | None = None, compact: bool = True) -> Array:
@@ -76,6 +77,7 @@ class Pipeline:
         tidy = poses if self.budget.expired else tidied(room, poses, self.config, bool(batch))
         for number in range(poses.centre.shape[1]):
             validation = Validation(self.problem, room.boxes_at(tidy, number))
+            self.budget.report()
             if tidy is not poses and validation.cost > 0:
                 plain = Validation(self.problem, room.boxes_at(poses, number))
                 validation = plain if plain.cost < validation.cost - 1e-3 else validation

@@ -133,7 +133,7 @@ class Search:
         population = self._strict(start := self.moves.start())
         if not (self._is_sound(population) and self._is_sound(result := finished(population))):
             result = finished(self._relaxed_phase(population.best(self.size), start))
-        if result.is_jammed:
+        if result.is_jammed and not self.budget.expired:
             result.keep_the_best(1, self.size)
             self._improve(result, self.config.quick_squeezing + self.config.finishing[:2], self.config.unjamming)
             result = finished(result)

@@ -116,8 +116,9 @@ def _reasons(scene: Scene, validation: Validation, budget: "Budget") -> Reply:
 def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
     from roomwright.solvers.budget import Budget
     from roomwright.solvers.conflicts import conflicts_of
+    from roomwright.solvers.optional import needed_optionals, placed_as
     from roomwright.solvers.r3l_baseline import solve_as_published
-    from roomwright.solvers.solve import needed_optionals, placed_as, running_on, solve, unplaced
+    from roomwright.solvers.solve import running_on, solve, unplaced
 
     began = time.monotonic()
 
@@ -131,7 +132,7 @@ def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
         validations = (
             [solve_as_published(start, budget)] if request.method == "paper" else solve(start, budget, request.variants)
         )
-        validation, arranged, cut_short = validations[0], placed_as(scene, validations[0]), budget.expired
+        validation, arranged, cut_short = validations[0], placed_as(scene, validations[0]), budget.cut_short.is_set()
         explained = request.method == "fast" and (
             validation.status == "infeasible" or (request.explain and validation.status != "solved")
         )
@@ -155,7 +156,9 @@ def _solved(workspace: Workspace, scene: Scene, request: Request) -> Scene:
         optional_but_kept=listed(f"{name}, for {load}" for name, load in needed.items()),
         moved=None if request.fresh else _moves(scene, arranged),
         variants=["1: This layout.", *ranking] if request.variants > 1 else None,
-        time_limit_hit="The search was cut short; a larger time_limit may do better." if budget.expired else None,
+        time_limit_hit="The search was cut short; a larger time_limit may do better."
+        if budget.cut_short.is_set()
+        else None,
     )
     layouts = [Layout(status=v.status, poses=v.problem.poses(v.boxes)) for v in validations if request.variants > 1]
     record = Solve(

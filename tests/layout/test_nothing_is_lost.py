@@ -1,7 +1,6 @@
 """No call drops, removes or forgets more than it was asked to, and no claim is unsound."""
 
 import json
-import math
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +35,7 @@ def test_a_required_thing_keeps_its_optional_support(workspace, kind):
 def test_when_time_runs_out_what_fits_so_far_is_kept(workspace):
     objects = [("desk", "desk", None, {"count": 30, "optional": True})]
     replay(workspace, program({"size": [8, 7], "doors": [DOOR]}, objects))
-    (validation,) = solve(stored(workspace), Budget(np.random.default_rng(0), deadline=-math.inf))
+    (validation,) = solve(stored(workspace), Budget(np.random.default_rng(0), deadline=0))
     assert validation.status == "solved" and len(validation.problem.objects) >= 4
     reply = call(workspace, "optimize_layout", {"scene": "room", "time_limit": 1e-3})
     assert reply["summary"].startswith("Unfinished") and " 0 objects" not in reply["summary"]
