@@ -11,7 +11,7 @@ from roomwright.constraints.entities import Entities, Entity
 from roomwright.errors import nearest, refuse_if
 from roomwright.fields import MOST_EXTENT
 from roomwright.geometry.lengths import compass
-from roomwright.geometry.polygons import bounds_in, points_of, rectangle
+from roomwright.geometry.polygons import bounds_in, points_of, rectangle, xy
 from roomwright.schemas.room import Door, Obstacle, Room, Window, Zone
 
 SNAP = 0.02
@@ -53,6 +53,23 @@ def _distance_to(wall: Entity, point: complex) -> float:
 
 def nearest_wall(walls: Entities, point: complex) -> str:
     return min(walls, key=lambda name: _distance_to(walls[name], point))
+
+
+def same_walls(old: Room, new: Room) -> dict[str, tuple[str, bool]]:
+    """For each old wall, the nearest new one on its side, or "" if none is; and whether the two are the same wall."""
+    walls, found = walls_of(new), {}
+    sides = compass_walls(walls)
+    for name, wall in walls_of(old).items():
+        if not (alike := {other: walls[other] for other in sides.get(wall_side(wall), [])}):
+            found[name] = "", False
+            continue
+        line = shapely.LineString(xy(np.array(wall.outline))).buffer(SNAP, cap_style="flat")
+        shared = {
+            other: line.intersection(shapely.LineString(xy(np.array(w.outline)))).length for other, w in alike.items()
+        }
+        longest = max(shared, key=shared.__getitem__)
+        found[name] = (longest, True) if shared[longest] > SNAP else (nearest_wall(alike, wall.centre), False)
+    return found
 
 
 def _framed(outline: Sequence[Sequence[float]], walls: Entities, backs_on_wall: bool) -> Entity:

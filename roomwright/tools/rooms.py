@@ -1,11 +1,12 @@
 """Tools for the room itself."""
 
+from collections import defaultdict
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 from shapely import Polygon
 
-from roomwright.errors import Refusal, refuse_if
+from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.fields import Extent, Id, Name
 from roomwright.geometry.lengths import DisplayUnits, format_length
 from roomwright.layout.integrity import checked_scene
@@ -13,8 +14,8 @@ from roomwright.layout.room import (
     checked_room,
     fixed_entities,
     free_runs,
-    nearest_wall,
     openings_by_wall,
+    same_walls,
     wall_side,
     walls_of,
 )
@@ -121,21 +122,32 @@ def create_scene(
     return reply(summary, revision=revision, walls=_walls_shown(room))
 
 
-def _following_walls(scene: Scene, room: Room) -> Scene:
-    """The scene in a new room, each relation on the wall that faces as its old one did."""
-    old, new = walls_of(scene.room), walls_of(room)
-    relations, faults = [], []
+def _following_walls(scene: Scene, room: Room, slopes: list[Slope], moved: list[str]) -> Scene:
+    """The scene in a new room, with its relations and these of its slopes on the same physical walls.
+
+    Where a wall is gone, they take the nearest that faces the same way, and `moved` gains a line that says so.
+    """
+    successors, users = same_walls(scene.room, room), defaultdict[str, list[str]](list)
     for relation in scene.relations:
-        changes = {}
-        for field, name in ((field, name) for field, name in relation.named.items() if name in old):
-            alike = [wall for wall in new if wall_side(new[wall]) == wall_side(old[name])]
-            if not alike:
-                faults.append(f"outline: {relation.id} uses {name}, and no wall is on that side now. Remove it too.")
-            elif name not in alike or len(old) != len(new):
-                changes[field] = nearest_wall({wall: new[wall] for wall in alike}, old[name].centre)
-        relations.append(relation.model_copy(update=changes))
-    refuse_if(faults)
-    return scene.but(room=room, relations=relations)
+        for name in relation.named.values():
+            users[name].append(str(relation.id))
+    for slope in slopes:
+        users[slope.wall].append("its slope")
+    used = {name: successor for name, successor in successors.items() if users[name]}
+    refuse_if(
+        f"outline: {name} has {listed(users[name])}, and no wall is on that side now. Remove or restate them too."
+        for name, (successor, _) in used.items()
+        if not successor
+    )
+    moved += [
+        f"{listed(users[name])}: {name} is gone from there, so now on {new}"
+        for name, (new, is_same) in used.items()
+        if not is_same
+    ]
+    names = {name: successor for name, (successor, _) in used.items()}
+    slopes = [*room.slopes, *(slope.model_copy(update={"wall": names[slope.wall]}) for slope in slopes)]
+    room = checked_room(room.model_copy(update={"slopes": slopes}))
+    return scene.but(room=room, relations=[relation.renamed(names) for relation in scene.relations])
 
 
 @tool(destructive=True)
@@ -165,7 +177,7 @@ def edit_room(
     Example: {"scene": "study", "doors": [{"id": "door", "center": [0.6, 0], "swing": "out"}], "clearances": "tight"}
     """
     stated = {key: value for key, value in _stated(locals()).items() if value is not None}
-    dropped: list[str] = []
+    dropped, moved = list[str](), list[str]()
 
     def edit(current: Scene) -> Scene:
         current = removing(current, remove or [], [group.removesuffix("s") for group in FEATURES], dropped)
@@ -180,10 +192,18 @@ def edit_room(
             fields[group] = list(records.values())
         if overrides:
             fields["overrides"] = current.room.overrides.model_copy(update=overrides.model_dump(exclude_none=True))
-        return _following_walls(current, _room(fields, size, outline))
+        room = _room(fields | {"slopes": slopes or []}, size, outline)
+        return _following_walls(current, room, current.room.slopes if slopes is None else [], moved)
 
     before, (after, revision) = commit(workspace, scene, "edit_room", edit)
     changed = [name for name, value in after.room if value != getattr(before.room, name)]
     walls = _walls_shown(after.room) if {"outline", "doors", "windows", "obstacles"}.intersection(changed) else None
     summary = f"Changed the room's {', '.join(changed)}." if changed else "The room was already like that."
-    return reply(summary, revision=revision, walls=walls, also_removed=dropped, broke=newly_broken(before, after))
+    return reply(
+        summary,
+        revision=revision,
+        walls=walls,
+        also_removed=dropped,
+        wall_moved=moved[:WALLS_SHOWN],
+        broke=newly_broken(before, after),
+    )

@@ -119,3 +119,25 @@ def test_a_layout_stored_under_earlier_rules_opens_and_is_judged_again(tmp_path)
     call(workspace, "import_scene", {"scene": "again", "path": str(exported)})
     call(workspace, "edit_scene", {"scene": "again", "objects": [{"id": "bed", "label": "still editable"}]})
     assert call(workspace, "inspect_scene", {"scene": "again"})["status"] == "infeasible"
+
+
+L_SHAPE = [[0, 0], [6, 0], [6, 3], [4, 3], [4, 5], [0, 5]]
+
+
+@pytest.mark.parametrize(
+    ("outline", "wall", "is_said"),
+    [
+        ([*L_SHAPE[2:], *L_SHAPE[:2]], "wall_1", False),
+        (L_SHAPE[::-1], "wall_3", False),
+        ([[0, 0], [2, 0], [2, -1], [6, -1], *L_SHAPE[2:]], "wall_5", False),
+        ([[0, 0], [6, 0], [6, 5], [0, 5]], "wall_3", True),
+    ],
+)
+def test_relations_and_slopes_stay_on_their_wall_or_the_reply_says_so(workspace, outline, wall, is_said):
+    room = {"outline": L_SHAPE, "slopes": [{"wall": "wall_3", "knee_height": 1, "run": 1}]}
+    replay(workspace, program(room, [("sofa", "sofa", None)], [relation("against_wall", "sofa", "wall_3")]))
+    reply = call(workspace, "edit_room", {"scene": "room", "outline": outline})
+    assert stored(workspace).relations[0].target == stored(workspace).room.slopes[0].wall == wall
+    assert reply.get("wall_moved") == (
+        ["r1, its slope: wall_3 is gone from there, so now on wall_3"] if is_said else None
+    )
