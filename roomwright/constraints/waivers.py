@@ -62,19 +62,21 @@ def _projected(pair: Pair, rows: Sequence[Residual]) -> tuple[Array, Array]:
     Gauss-Newton from 32 starts. The rows underdetermine the pose, so each step is the least-norm one, -J⁺ r.
     """
     rows = sorted(rows, key=lambda row: row.measure)
-    measure, terms = np.array([row.measure for row in rows]), terms_of(rows).take((slice(None), None, None))
-    moves = np.array([row.source == OTHER for row in rows])[:, None, None]
+    moves, still = np.array([row.source == OTHER for row in rows])[:, None, None], np.zeros((1, 1, 1), complex)
+    owner, other = pair.owner.at(still, still + 1), pair.other.at(still, still + 1)
+
+    def ends(other: Boxes) -> tuple[Boxes, Boxes]:
+        return Boxes(*map(partial(np.where, moves), other, owner)), Boxes(*map(partial(np.where, moves), owner, other))
+
+    terms = terms_of(rows).take((slice(None), None, None))
+    batch = Batch(np.array([row.measure for row in rows]), terms, *ends(other))
     far = (abs(pair.owner.size) + abs(pair.other.size)) / 2 + STARTING_GAP
     bearing, yaw = (np.pi / 4 * angles.ravel() for angles in np.meshgrid(np.arange(8), np.arange(0, 8, 2)))
     pose = np.stack([far * np.cos(bearing), far * np.sin(bearing), yaw], 1)  # [starts, 3]
     for _ in range(MOST_STEPS):
         x, y, yaw = np.moveaxis(pose[:, None] + NUDGE * np.eye(4, 3, -1), 2, 0)  # [starts, 4]: as it is, then nudged
-        other = pair.other.at(x + 1j * y, np.exp(1j * yaw))
-        owner = pair.owner.at(np.zeros_like(other.centre), np.ones_like(other.centre))
-        source = Boxes(*(np.where(moves, *fields) for fields in zip(other, owner, strict=True)))
-        target = Boxes(*(np.where(moves, *fields) for fields in zip(owner, other, strict=True)))
-        batch = Batch(measure, terms, source, target)
-        residuals = np.moveaxis(batch.residual(batch.measure(source, target)[0]), 0, 1)  # [starts, rows, 4]
+        values, _ = batch.measure(*ends(other._replace(centre=x + 1j * y, heading=np.exp(1j * yaw))))
+        residuals = np.moveaxis(batch.residual(values), 0, 1)  # [starts, rows, 4]
         holds = abs(residuals[..., 0]).max(1) < TOLERANCE / 20
         if holds.all():
             break

@@ -203,7 +203,7 @@ class Validation:
     @cached_property
     def cost(self) -> float:
         """Orders layouts: validity first, then the weight of what gave, then by how much."""
-        gave = self.problem.weights[self.broken] @ regret(self.errors[self.broken]) + self.prior_cost + self.detours
+        gave = self.problem.weights[self.broken] @ regret(self.errors[self.broken], 0) + self.prior_cost + self.detours
         return float(gave + sum(10 * MUST * (1 + clash.region.area) for clash in self.clashes))
 
     @property

@@ -74,7 +74,8 @@ class Config(NamedTuple):
 
     # Passes over the whole problem
     repairs: tuple[str, ...] = ("reshape_units", "unseal_units", "widen_routes")  # methods of Pipeline, in order
-    starts: int = 10
+    starts: int = 10  # while the best layout nearly holds
+    starts_when_far_off: int = 2
     rounds_for_relations: int = (
         1500  # passes stop after so many rounds in all, while a relation or an overlap is at fault
     )

@@ -57,9 +57,9 @@ class Moves:
             sub.home.layouts([0] * self.size),
             2 * self.config.tries if self.is_warm else self.config.first_tries,
         )
-        lattices = new_lattices(sub)
+        lattices, at_once = new_lattices(sub), max(self._most_jobs * self.config.tries // tries, 1)
         for wave in waves_of(np.flatnonzero(~seen).tolist(), sub.links):
-            for bodies in np.array_split(wave, -(-len(wave) * tries // (self._most_jobs * self.config.tries))):
+            for bodies in np.split(np.array(wave), range(at_once, len(wave), at_once)):
                 self.budget.report()
                 first, layout = np.tile(bodies, self.size), np.arange(self.size).repeat(len(bodies))
                 proposals = Proposals(sub, poses, Jobs(layout, first, first + 1, np.full(len(first), SOFT_PRICE)), seen)

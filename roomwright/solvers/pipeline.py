@@ -22,6 +22,7 @@ from roomwright.solvers.subproblem import Subproblem
 from roomwright.solvers.tidying import tidied
 
 NEIGHBOURLY = 0.5  # metres from a fault
+NEARLY_HOLDS = 2  # relations that gave
 ROUTES_WIDENED = 3  # at a time
 MOST_BENT = 0.5  # metres; beyond this a unit is no longer the thing that was asked for
 INNER_WEIGHT = 3.0  # an unsealed unit's own relations still give last
@@ -171,14 +172,15 @@ class Pipeline:
         if is_impossible(self.problem):  # only a picture of the failure is wanted
             return next(self.layouts(boxes, placed, 0.1))
         is_new, found = not any(item.pose and not item.pinned for item in self.problem.scene.objects), []
-        for _ in range(max(int(self.config.starts * self.budget.scale**2), 1) if is_new else 1):
+        while True:
             self.hopeless = False
-            first = next(self.layouts(boxes, placed))
-            hopeless = self.hopeless
+            first, is_final = next(self.layouts(boxes, placed)), self.hopeless or not is_new
             found.append(self._repaired(first))
-            if self._is_over(best := min(found, key=_cost)) or hopeless:
-                break
-        return best
+            best = min(found, key=_cost)
+            is_near = not best.clashes and len(best.gave) <= NEARLY_HOLDS
+            starts = (self.config.starts if is_near else self.config.starts_when_far_off) * self.budget.scale**2
+            if is_final or len(found) + 1 > starts or self._is_over(best):
+                return best
 
 
 def _cost(validation: Validation) -> float:

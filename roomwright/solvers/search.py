@@ -101,7 +101,7 @@ class Search:
 
     def _strict(self, start: Poses) -> Population:
         config = self.config
-        if self.moves.is_warm or self.subproblem.level.anchors:  # there may be nothing to do
+        if self.moves.is_warm:  # there may be nothing to do
             population = self._population(start, (), False)
             if population.standing(self.wanted)[0].max() < FAULTLESS:
                 return population
