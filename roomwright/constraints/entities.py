@@ -67,6 +67,9 @@ class Entity:
     ceiling: float = OPEN_SKY  # the height of the shelf or table top over it
     rests: dict[str, list[Area]] = field(default_factory=dict)  # by support, where it may be; its own area first
     loads: dict[Surface, dict[str, complex]] = field(default_factory=dict)  # the size of each object on each surface
+    companions: list[frozenset[str]] = field(
+        default_factory=list
+    )  # groups that it is placed among, if it is on something
     table: str | None = None  # that it is a seat at
     enters: set[str] = field(default_factory=set)  # the things whose boxes or areas it is meant to be in
     next_run: set[str] = field(default_factory=set)  # what may turn a corner across its front

@@ -118,9 +118,14 @@ def entities_of(scene: Scene) -> dict[str, Entity]:
     entities |= {unit.id: Entity("unit", anchor=hierarchy.objects_in(unit.id)[0]) for unit in scene.units}
     for name in supports_in(scene):
         entities[name].surfaces = _surfaces_of(items[name]) if name in items else [Surface(entities[name].height)]
-    for name, relation in _in_settling_order(scene):
-        relation.settle(name, entities, scene.room.height, pose.z if (pose := items[name].pose) else None)
-        entities[name].mount = relation.mount or entities[name].mount
+    resting = {name for relation in scene.relations if relation.mount == "surface" for name in relation.sources}
+    for tie in (relation for relation in scene.relations if relation.gives_a_place and not relation.uses_surfaces):
+        group = frozenset(resting.intersection([*tie.sources, *tie.named.values()]))
+        for name in group:
+            entities[name].companions.append(group)
+    for name, holder in _in_settling_order(scene):
+        holder.settle(name, entities, scene.room.height, pose.z if (pose := items[name].pose) else None)
+        entities[name].mount = holder.mount or entities[name].mount
     for name in (name for relation in scene.relations for name in relation.backed_sources()):
         entities[name].is_backed = True
     for relation in scene.relations:

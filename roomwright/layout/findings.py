@@ -110,6 +110,7 @@ def miss_finding(validation: Validation, constraint_id: int, conflicts: Sequence
         ]
         space = problem.colliders.records[clashes[0].first].space
         assert space
+        clashes = [clash for clash in clashes if space.to or problem.colliders.records[clash.first].space == space]
         intruders = listed(dict.fromkeys(_obstruction(validation, clash) for clash in clashes), 3)
         depth = length(problem, TOLERANCE + max(abs(escape(validation, clash)) for clash in clashes))
         size = [length(problem, side) for side in (space.size.real, space.size.imag) if side]

@@ -1,5 +1,6 @@
 """Moving things by hand: what stands on a thing, and the rest of its unit, go with it."""
 
+import math
 from collections.abc import Iterable
 
 from roomwright.errors import Refusal
@@ -24,6 +25,14 @@ def dependents_of(scene: Scene, names: Iterable[str]) -> dict[str, set[str]]:
                     *([led[thing]] if thing in led else []),
                 ]
     return dependents_by_name
+
+
+def has_moved(before: Pose | None, after: Pose | None) -> bool:
+    """By a millimetre or a tenth of a degree. Solving again shifts things by less."""
+    if not (before and after):
+        return before != after
+    far = math.dist((before.x, before.y, before.z), (after.x, after.y, after.z))
+    return far > 1e-3 or abs(math.remainder(before.yaw - after.yaw, 360)) > 0.1
 
 
 def _pose_of(scene: Scene, name: str) -> Pose | None:

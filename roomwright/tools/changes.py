@@ -8,7 +8,7 @@ from roomwright.constraints.relations.base import MOVABLE, Priority, Relation
 from roomwright.errors import Refusal, listed, refuse_if
 from roomwright.fields import Coordinate, Degrees, Id, Length, Name, Offset, Record, Size, Text
 from roomwright.layout.entities import Hierarchy
-from roomwright.layout.moves import moved
+from roomwright.layout.moves import has_moved, moved
 from roomwright.layout.names import Names
 from roomwright.schemas.scene import Item, Scene, Shape
 from roomwright.tools.copies import counterparts
@@ -166,7 +166,7 @@ def difference(before: Scene, after: Scene) -> str:
         "added": [name for name in new if name not in old],
         "removed": [name for name in old if name not in new],
         "changed": [name for name in differing if name not in only_moved] + ["the room"] * (before.room != after.room),
-        "moved": only_moved,
+        "moved": [name for name in only_moved if has_moved(poses[name], getattr(new[name], "pose", None))],
     }
     text = "; ".join(f"{verb} {listed(map(str, names))}" for verb, names in changes.items() if names)
     return f"{text[0].upper()}{text[1:]}." if text else "Nothing is different."

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from roomwright.errors import Refusal
 from roomwright.fields import Id
+from roomwright.layout.moves import has_moved
 from roomwright.layout.validation import status_of
 from roomwright.schemas.scene import Scene
 from roomwright.tools.changes import difference
@@ -50,7 +51,7 @@ def _largest_moves(before: Scene, after: Scene) -> list[str]:
             item.id,
         )
         for item in after.objects
-        if item.pose and (was := old.get(item.id)) and was != item.pose
+        if item.pose and (was := old.get(item.id)) and has_moved(was, item.pose)
     ]
     return [f"{name} {far:.2f} m, {turn:.0f} deg" for far, turn, name in sorted(moves, reverse=True)[:5]]
 

@@ -134,7 +134,10 @@ def _clear_spaces(validation: Validation) -> Iterator[str]:
         assert space
         size = " x ".join(dict.fromkeys(length(problem, side) for side in (space.size.real, space.size.imag) if side))
         state = "cut into" if record.constraint in validation.broken and (space in cut or space.to) else "clear"
-        state += "".join(f", but for {name} at {length(problem, depth)}, as stated" for name, depth in space.waived[:3])
+        state += "".join(
+            f", apart from {name}, which relations put {f'{length(problem, depth)} away' if depth else 'in it'}"
+            for name, depth in space.waived[:3]
+        )
         if len(problem.objects) <= MOST_TAPED and (most := room_for(validation, number)):
             is_allowed = state == "clear" and most[0] < space.depth - 2 * TOLERANCE
             state += f": {length(problem, most[0])} measured, to {most[1]}" + ", which is allowed there" * is_allowed

@@ -114,3 +114,15 @@ def test_rugs_lie_apart_unless_one_is_stated_to_be_on_the_other(workspace):
     reply, judge = solved(workspace, program({"size": [4, 3.4]}, objects, [relation("on", "mat", "rug_1")]))
     one, two, mat = (thing.outline for thing in judge.objects.values())
     assert reply["status"] == "solved" and one.intersection(two).area < 1e-3 and one.buffer(0.011).contains(mat)
+
+
+@pytest.mark.parametrize(("count", "status"), [(4, "solved"), (6, "relaxed")])
+def test_a_row_keeps_to_one_shelf(workspace, count, status):
+    objects = [
+        ("case", "bookcase", None),
+        ("big", "box", [0.5, 0.1, 0.2]),
+        ("pot", "box", [0.15, 0.1, 0.2], {"count": count}),
+    ]
+    relations = [relation("on", "pot_*", "case"), relation("row", "pot_*"), relation("on", "big", "case")]
+    reply, judge = solved(workspace, program(ROOM, objects, relations))
+    assert (reply["status"], len({judge.objects[f"pot_{n + 1}"].z for n in range(count)})) == (status, 1)

@@ -55,7 +55,7 @@ def test_what_is_called_measured_is_measured(workspace):
     with_box_at(workspace, 0.2, [relation("in_front_of", "box", "dresser", gap=0.2)])
     lines = call(workspace, "inspect_scene", {"scene": "room", "show": "free_space"})["free_space"]
     (line,) = (line for line in lines if line.startswith("dresser"))
-    assert line.endswith("but for box at 0.2 m, as stated: 0.2 m measured, to box")
+    assert line.endswith("apart from box, which relations put 0.2 m away: 0.2 m measured, to box")
 
 
 def test_a_chair_somewhere_near_a_desk_does_not_stand_for_its_clearance(workspace):

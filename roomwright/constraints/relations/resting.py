@@ -124,7 +124,14 @@ def spread(sizes: Sequence[complex], bounds: Rectangle) -> list[complex] | None:
 
 
 def chosen_area(areas: Sequence[Area], entity: Entity, support: Entity, wish: Wish) -> Area:
-    """The first area with room left, trying the object's present height first; failing that, the emptiest."""
+    """The first area with room left, trying the object's present height first; failing that, the emptiest.
+
+    An object that a relation places beside another on the same support stays at that one's height.
+    """
+    joined = {
+        s.z for s, loads in support.loads.items() if any(not group.isdisjoint(loads) for group in entity.companions)
+    }
+    areas = [area for area in areas if area.surface.z in joined] or areas
 
     def is_present(area: Area) -> bool:
         return wish.present_z is not None and abs(area.surface.z - wish.present_z) < SAME_LEVEL
