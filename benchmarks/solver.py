@@ -141,7 +141,6 @@ ABLATIONS = {
     "nothing": {},
     **{name: {"repairs": tuple(other for other in Config().repairs if other != name)} for name in Config().repairs},
     "further starts": {"starts": 1},
-    "crossover": {"least_crossed_bodies": math.inf},
     "swaps": {"swapping": 0.0},
     "heat": {"heat": 0.0},
 }

@@ -69,7 +69,6 @@ class Config(NamedTuple):
     stalled_on_priors: int = 3
     stalled_on_preferences: int = 7
     stuck_after: int = 2  # rounds without progress, after which layouts stop breeding and explore
-    least_crossed_bodies: int = 16
     most_walked_objects: int = 120  # above this, routes are judged only at the end
 
     # Passes over the whole problem

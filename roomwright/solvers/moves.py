@@ -80,7 +80,7 @@ class Moves:
     def _relocated(self, poses: Poses, blame: Array, jammed: Array, firm: bool) -> Poses:
         """Some bodies at fault in each layout move: alone, with their followers, or with whatever they follow."""
         sub, counts = self.subproblem, (blame > AT_FAULT).sum(0)
-        # A strict search explores with a few moves. A firm one makes many, and crossover keeps those that helped.
+        # A strict search explores with a few moves. A firm one makes many, most of them greedy.
         share = self.rng.uniform(0.7 * firm, 1, self.size)
         wanted = ((counts / 2).clip(min=3) ** share).astype(int) + sub.regions - 1
         rank, layout = np.nonzero(np.arange(min(sub.count, self._most_jobs))[:, None] < np.minimum(counts, wanted))

@@ -1,6 +1,5 @@
 """A batch of layouts with their scores. The regions of a level are independent, so each keeps its own best."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -70,18 +69,11 @@ class Population:
         hard = self.marks.faults + self.marks.detours + self._doubt
         return np.sort(hard + self.marks.minor)[:, wanted - 1], bool(np.sort(hard)[:, wanted - 1].max() < FAULTLESS)
 
-    def consider(self, tried: Sequence[tuple[Poses, Score]], breed: bool, heat: float) -> None:
+    def consider(self, poses: Poses, score: Score, breed: bool, heat: float) -> None:
         """Keep each new layout that is better than the one that it came from, or by chance not much worse.
 
         `heat` is that chance's scale for the worst layout. The best is never given up.
         """
-        poses, score = tried[0]
-        for other, other_score in tried[1:]:  # there is only one region
-            wins = self._marked(other, other_score).total < self._marked(poses, score).total
-            poses, score = (
-                other.where(wins, poses),
-                Score(*(np.where(wins, a, b) for a, b in zip(other_score, score, strict=True))),
-            )
         old, new, size = self.marks, self._marked(poses, score), poses.centre.shape[1]
         rank = (old.total + self._doubt).argsort(kind="stable").argsort() / size
         warmth = (0.25 * old.faults.clip(max=0.4) * (not self.firm) + heat * rank) * (rank > 0)

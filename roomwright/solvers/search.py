@@ -13,7 +13,6 @@ import numpy as np
 from roomwright.solvers.arrays import Poses
 from roomwright.solvers.budget import Budget
 from roomwright.solvers.config import LOSS_SCALE, Patience, Schedule
-from roomwright.solvers.crossover import improvements
 from roomwright.solvers.evaluation import Evaluation, Score
 from roomwright.solvers.gauss_newton import relax
 from roomwright.solvers.moves import Moves
@@ -52,12 +51,6 @@ class Search:
     def _is_sound(self, population: Population) -> bool:
         return population.standing(self.wanted)[1]
 
-    def _crossed(self, population: Population, poses: Poses, score: Score, give: float) -> tuple[Poses, Score]:
-        """The population's layouts with only those of a round's changes that helped."""
-        taken = improvements(self.subproblem, population.poses, poses, population.score.blame - score.blame)
-        evaluation = Evaluation(self.subproblem, poses.where(taken, population.poses))
-        return evaluation.poses, evaluation.score(population.firm, give)
-
     def _improve(self, population: Population, schedule: Schedule, patience: Patience) -> None:
         config, scale, firm = self.config, self.budget.scale, population.firm
         (record, sound), stalled = population.standing(self.wanted), 0
@@ -70,10 +63,7 @@ class Search:
             detours = population.marks.detours[0]
             moved = self.moves.proposed(population.poses, population.score, detours, firm, config.swapping * stuck)
             breed = number % 2 == 1 and self.wanted == 1 and not stuck
-            tried = [self._relaxed(moved, schedule, firm)]
-            if self.subproblem.count >= config.least_crossed_bodies and not self.subproblem.level.anchors:
-                tried.append(self._crossed(population, *tried[0], schedule[-1][-1].give))
-            population.consider(tried, breed, config.heat * stuck)
+            population.consider(*self._relaxed(moved, schedule, firm), breed, config.heat * stuck)
             cost, sound = population.standing(self.wanted)
             stalled = 0 if (cost < 0.97 * record - FAULTLESS).any() else stalled + 1
             record, self.rounds = np.minimum(record, cost), self.rounds + 1
