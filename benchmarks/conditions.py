@@ -100,12 +100,14 @@ class Trial:
         yield "Scanner positions", Hints(stations=self.truth.place(sweep.cameras))
 
 
-def measure(subjects: list[Subject], prior: ModelPrior, scans_each: int = SCANS_EACH) -> None:
+def measure(subjects: list[Subject], prior: ModelPrior, scans_each: int, only: list[str]) -> None:
     scores, kept = defaultdict(list), defaultdict(list)
     for number, subject in enumerate(subjects):
         for scan in range(scans_each):
             trial = Trial(subject, [s for s in subjects if s is not subject], np.random.default_rng([number, scan]))
             for name, hints in trial.settings():
+                if only and name not in [BASELINE, *only]:
+                    continue
                 views = [view for view in hints.views if prior.recognises(trial.cloud.points, view)]
                 kept[name] += [True] * len(views) + [False] * (len(hints.views) - len(views))
                 (result,) = reconstruct(
@@ -128,5 +130,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path, nargs="?", help="weights to score instead of the packaged ones")
     parser.add_argument("--libraries", type=Path, default=LIBRARIES, help="the folder of Sweet Home 3D's .sh3f files")
+    parser.add_argument("--scans", type=int, default=SCANS_EACH, help="of each piece (default %(default)s)")
+    parser.add_argument("--only", nargs="*", default=[], help="the names of the rows to measure (default all)")
     options = parser.parse_args()
-    measure([Subject(piece) for piece in held_out_pieces(options.libraries)], load_prior(options.checkpoint))
+    measure(
+        [Subject(piece) for piece in held_out_pieces(options.libraries)],
+        load_prior(options.checkpoint),
+        options.scans,
+        options.only,
+    )

@@ -21,7 +21,7 @@ from scipy.stats import spearmanr
 
 from roomwright.models.prior import ModelPrior, load_prior
 from roomwright.scans.cleaning import cleaned
-from roomwright.scans.clustering import Cluster, is_same_shape
+from roomwright.scans.clustering import Cluster, clustered
 from roomwright.scans.config import SAMPLING, Sampling
 from roomwright.scans.frame import Array
 from roomwright.scans.pipeline import Options, Reconstruction, Scan, meshes_of, reconstruct, shapes_of
@@ -104,7 +104,6 @@ def print_table(rows: Rows, columns: Sequence[str] = COLUMNS) -> None:
 
 def repeats(prior: ModelPrior, subjects: list[Subject]) -> None:
     rows: Rows = defaultdict(list)
-    flagged = []
     for subject, _, stranger, rng in each_with_company(subjects):
         tidy = [Known.of(subject.scan(rng)) for _ in range(4)]
         untidy = [Known.of(subject.untidy_scan(rng, stranger)) for _ in range(4)]
@@ -113,29 +112,30 @@ def repeats(prior: ModelPrior, subjects: list[Subject]) -> None:
             result = reconstruct(prior, [known.scan for known in group])[0]
             seconds = (time.process_time() - start) / len(group)
             rows[name].append([*group[0].measures(result), len(result.faces) / 1000, seconds])
-            flagged.append((rows[name][-1][0], bool(result.quality.doubts), result.quality.fit / group[0].truth.size))
     print_table(rows, [*COLUMNS, "Faces, thousands", "CPU s an object"])
-    chamfer, doubted, fit = np.array(flagged).T
-    wrong, doubted = chamfer > 2, doubted > 0
-    print(f"\nOf {wrong.sum()} results with a Chamfer distance over 2, {(wrong & doubted).sum()} have doubts;")
-    print(f"of the other {(~wrong).sum()}, {(~wrong & doubted).sum()} do.")
-    print(f"Mean Chamfer: {chamfer[doubted].mean():.2f} with doubts, {chamfer[~doubted].mean():.2f} without.")
-    print(f"Rank correlation of `fit` with Chamfer: {spearmanr(fit, chamfer)[0]:.2f}")
 
 
 def sampling(prior: ModelPrior, subjects: list[Subject]) -> None:
     rows: Rows = defaultdict(list)
+    flagged = []
     methods = {
-        "The one-step mean": replace(SAMPLING, times=()),
-        "One sample": replace(SAMPLING, samples=1),
-        "Default": SAMPLING,
+        "the one-step mean": replace(SAMPLING, times=()),
+        "sampled, the default": SAMPLING,
     }
     for subject, _, stranger, rng in each_with_company(subjects):
-        for known in map(Known.of, (subject.scan(rng), subject.untidy_scan(rng, stranger))):
+        for kind, scanned in {"Tidy": subject.scan(rng), "Untidy": subject.untidy_scan(rng, stranger)}.items():
+            known = Known.of(scanned)
             shapes = shapes_of(prior, [known.scan])
             for name, method in methods.items():
-                rows[name].append(known.measures(first_result(prior, shapes, [known], method)))
+                result = first_result(prior, shapes, [known], method)
+                rows[f"{kind}: {name}"].append(measures := known.measures(result))
+            flagged.append((measures[0], bool(result.quality.doubts), result.quality.fit / known.truth.size))
     print_table(rows)
+    chamfer, doubted, fit = np.array(flagged).T
+    wrong, doubted = chamfer > 2, doubted > 0
+    print(f"\nOf {wrong.sum()} default results with a Chamfer distance over 2, {(wrong & doubted).sum()} have doubts;")
+    print(f"of the other {(~wrong).sum()}, {(~wrong & doubted).sum()} do.")
+    print(f"Rank correlation of `fit` with Chamfer: {spearmanr(fit, chamfer)[0]:.2f}")
 
 
 def coupling(prior: ModelPrior, subjects: list[Subject]) -> None:
@@ -158,7 +158,7 @@ def coupling(prior: ModelPrior, subjects: list[Subject]) -> None:
                 first_result(prior, shape + distinct_shapes(prior, [other]), [first, partner], SAMPLING)
             )
             rows[name].append(together)
-            if partner is opposite and not is_same_shape(own.match(other)):
+            if partner is opposite and len(clustered(prior, [own, other])) == 2:
                 rows["Where registration really fails: alone"].append(alone)
                 rows["Where registration really fails: coupled"].append(together)
     print_table(rows)

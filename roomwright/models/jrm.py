@@ -70,8 +70,10 @@ class Backbone(nn.Module):
         self.affinity = AffinityHead(config)
         self.leave = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, config.latent))
 
-    def forward(self, observations: Observations, group: int, steer: Steer = lambda _, latents: latents) -> Context:
-        """Every `group` instances in a row are coupled."""
+    def forward(
+        self, observations: Observations, group: int, least_affinity: float, steer: Steer = lambda _, latents: latents
+    ) -> Context:
+        """Every `group` instances in a row are coupled, as far as their affinity reaches `least_affinity`."""
         anchored, conditions = self.points(observations)
         style, device = self.style(observations.proportions), anchored.device
         # Under mixed precision the tokens stay in the lower one, which halves the memory that each block moves.
@@ -80,7 +82,7 @@ class Backbone(nn.Module):
         for depth, block in enumerate(self.blocks[:first_coupled]):
             latents, conditions = block(steer(depth, latents), conditions, style, own)
         affinity = self.affinity(latents, observations.proportions)
-        coupling = gated(_group_bias(self.config, group, device), affinity.detach(), group)
+        coupling = gated(_group_bias(self.config, group, device), affinity.detach() - least_affinity, group)
         for depth, block in enumerate(self.blocks[first_coupled:], first_coupled):
             bias = coupling if isinstance(block, CoupledFusionBlock) else own
             latents, conditions = block(steer(depth, latents), conditions, style, bias)
@@ -134,6 +136,8 @@ class JRM(nn.Module):
         self.clutter = ClutterHead(config)
         self.adapter = Adapter(config, len(self.backbone.blocks) + 1) if config.conditions else None
 
-    def read(self, observations: Observations, group: int, cues: Cues | None = None) -> Context:
+    def read(
+        self, observations: Observations, group: int, cues: Cues | None = None, least_affinity: float = 0.0
+    ) -> Context:
         steering = [self.adapter(cues)] if self.adapter and cues else []
-        return self.backbone.forward(observations, group, *steering)
+        return self.backbone.forward(observations, group, least_affinity, *steering)

@@ -85,6 +85,12 @@ class ModelPrior:
         fields = [_resampled(*each, frames[0], side) for each in zip(values.cpu().numpy(), frames, strict=True)]
         return _as_field(np.mean(fields, 0), frames[0]), logits.view(2, -1).sigmoid().mean(0).cpu().numpy()
 
+    @torch.inference_mode()
+    def affinity(self, pair: Sequence[Array], yaw: float) -> float:
+        scans = [thinned(points, CLEANING.most_points) for points in pair]
+        seen = Observations.of(scans, [_frame(points, yaw, 0.19) for points in scans]).to(self.device)
+        return float(self.model.read(seen, 1).affinity[0, 1])
+
     def _symmetrised(self, latents: Tensor, mirror_axes: Sequence[Sequence[int]]) -> Tensor:
         """Each instance's latents, made those of its field's mean with its mirror images."""
         if not (which := [index for index, axes in enumerate(mirror_axes) if axes]):
@@ -96,10 +102,11 @@ class ModelPrior:
         latents[which] = self.model.vae.encode(fields)[0]
         return latents
 
-    def _read(self, subjects: Sequence[Observed], frames: Sequence[Frame], coupled: bool) -> Context:
+    def _read(self, subjects: Sequence[Observed], frames: Sequence[Frame], sampling: Sampling) -> Context:
         scans, hints = [subject.points for subject in subjects], [subject.hints for subject in subjects]
         cues = Cues.of(hints, scans, frames).to(self.device) if any(each.for_model for each in hints) else None
-        return self.model.read(Observations.of(scans, frames).to(self.device), len(scans) if coupled else 1, cues)
+        seen = Observations.of(scans, frames).to(self.device)
+        return self.model.read(seen, len(scans) if sampling.coupled else 1, cues, sampling.least_affinity)
 
     def _sample(self, subjects: Sequence[Observed], context: Context, noise: Tensor, sampling: Sampling) -> Tensor:
         def denoise(noisy: Tensor, time: float) -> Tensor:
@@ -132,7 +139,7 @@ class ModelPrior:
             fields = zip(self.model.vae.decode(latents).cpu().numpy(), framings[framing], framings[0], strict=True)
             return np.array([_resampled(*each, side) for each in fields])
 
-        contexts = [self._read(subjects, frames, sampling.coupled) for frames in framings]
+        contexts = [self._read(subjects, frames, sampling) for frames in framings]
         means = [decoded(context.mean, framing) for framing, context in enumerate(contexts)]
         drawn = [np.mean(means, 0)]
         for index in range(sampling.samples if sampling.times else 0):

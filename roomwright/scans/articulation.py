@@ -59,8 +59,9 @@ def opened_carcass(seen: Evidence) -> Carcass | None:
         return None
     low, high = frame.low[:2] + np.array([first, last]) * spacing[:2]
     beyond = _beyond(turn(seen.samples.points, -frame.yaw), low, high) / size
-    # An open part reaches well out, and without a gap. A scrap of wall or a moulding does neither.
+    # An open part is large, or else reaches well out without a gap. A scrap of wall or a moulding does neither.
     steps = np.linspace(ARTICULATION.sticks_out, ARTICULATION.least_reach, 4)
-    reaching = np.array([(np.histogram(side, steps)[0] >= 3).all() for side in beyond.T])
-    opened = reaching & ((beyond > ARTICULATION.sticks_out).mean(0) > ARTICULATION.least_moving_share)
+    reaching = np.array([np.histogram(side, steps)[0].all() for side in beyond.T])
+    least = np.where(reaching, ARTICULATION.least_moving_share, ARTICULATION.least_detached_share)
+    opened = (beyond > ARTICULATION.sticks_out).mean(0) > least
     return Carcass(frame.yaw, low, high, ARTICULATION.sticks_out * size, opened) if opened.any() else None

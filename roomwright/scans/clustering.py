@@ -17,11 +17,17 @@ from roomwright.scans.transform import RigidTransform
 
 
 def is_same_shape(match: Match) -> bool:
-    return (
+    overlapping = (
         match.agreement > CLUSTERING.least_agreement
         and match.conflict < CLUSTERING.conflict_per_agreement * match.agreement
         and match.surprise < CLUSTERING.most_surprise
     )
+    coinciding = (
+        match.agreement > max(CLUSTERING.coinciding_agreement, match.conflict)
+        and match.surprise < CLUSTERING.coinciding_surprise
+        and match.adrift < CLUSTERING.coinciding_adrift
+    )
+    return (overlapping or coinciding) and match.buried < CLUSTERING.match_buried
 
 
 def is_symmetry(match: Match) -> bool:
@@ -107,6 +113,13 @@ class Cluster:
             matches.append(replace(direct, agreement=max(direct.agreement, mirrored.agreement)))
         return max(matches, key=lambda match: match.merit)
 
+    def is_like(self, prior: Prior, other: "Cluster", match: Match) -> bool:
+        """Two tables with one top agree wherever they overlap. If they also differ much, the model has its say."""
+        if match.adrift < CLUSTERING.doubtful_adrift:
+            return True
+        scans = [self.whole.cloud.points, match.transform(other.whole.cloud.points)]
+        return prior.affinity(scans, self.whole.field.frame.yaw) > CLUSTERING.least_affinity
+
     def joined(self, prior: Prior, newcomers: dict[int, Member]) -> "Cluster":
         members, field = self.members | newcomers, self.whole.field
         # Two newcomers may overlap each other far more than either overlaps the first scan.
@@ -122,7 +135,12 @@ def _pooled(members: Sequence[Member], size: float) -> Cloud:
     return Cloud.joined([member.placed() for member in members]).evened(CLUSTERING.pooled_spacing * size)
 
 
-def clustered(prior: Prior, singles: Sequence[Cluster], tick: Callable[[], None] = lambda: None) -> list[Cluster]:
+def clustered(
+    prior: Prior,
+    singles: Sequence[Cluster],
+    tick: Callable[[], None] = lambda: None,
+    accepts: Callable[[Match], bool] = is_same_shape,
+) -> list[Cluster]:
     """Clusters of one scan each, merged where they are of one design.
 
     Each grows from the scan that shows the most, so that a poor one is matched against several at once.
@@ -136,7 +154,7 @@ def clustered(prior: Prior, singles: Sequence[Cluster], tick: Callable[[], None]
             for single in waiting:
                 tick()
                 comparable = abs(np.log(single.height / cluster.height)) < np.log(CLUSTERING.most_height_ratio)
-                if comparable and is_same_shape(match := cluster.match(single)):
+                if comparable and accepts(match := cluster.match(single)) and cluster.is_like(prior, single, match):
                     newcomers |= {number: Member(scan, match.transform) for number, (scan, _) in single.members.items()}
             if not newcomers:
                 break

@@ -86,7 +86,7 @@ def _without_props(sample: Field, shape: Shape) -> Field:
     if not shape.carcass:
         return sample
     parts, size = shape.carcass.open_parts(shape.cluster.measured.cloud).points, sample.frame.size
-    if np.ptp(parts[:, 2]) > ARTICULATION.tallest_drawer * shape.cluster.height:
+    if not len(parts) or np.ptp(parts[:, 2]) > ARTICULATION.tallest_drawer * shape.cluster.height:
         return sample
     side = len(sample.distances)
     nodes = sample.frame.to_world((np.indices((side, side, 1)).reshape(3, -1).T + 0.5) / side)

@@ -54,6 +54,13 @@ class Clustering:
     least_agreement: float = 0.1
     conflict_per_agreement: float = 0.25
     most_surprise: float = 0.42
+    match_buried: float = 0.05
+    doubtful_adrift: float = 0.1  # above this, the model's affinity must also speak for a match
+    least_affinity: float = 1.5  # log odds; three in four training pairs are alike, so no evidence gives 1.1
+    # Scans whose guessed shapes coincide this well are pooled even if few of their points overlap.
+    coinciding_surprise: float = 0.22
+    coinciding_adrift: float = 0.05
+    coinciding_agreement: float = 0.025
     mirror_agreement: float = 0.04
     mirror_conflict: float = 0.01
     mirror_conflict_per_agreement: float = 0.13
@@ -76,14 +83,17 @@ class Articulation:
     least_side: float = 0.4  # the share of the body that is filled in side view
     sticks_out: float = 0.04  # beyond the top, for a part to count as open
     least_reach: float = 0.13
+    least_detached_share: float = 0.08
     least_moving_share: float = 0.02
     tallest_drawer: float = 0.45  # of the height
+    most_adrift: float = 0.015  # of two copies that seem shut, for them to share a mesh
     most_shared: float = 0.6  # a part is fixed after all if every copy's guess has more than this share of it
 
 
 @dataclass(frozen=True)
 class Sampling:
     coupled: bool = True
+    least_affinity: float = 1.2  # log odds below which attention between two shapes starts to shut
     bases: bool = True  # whether unseen bases are drawn from the catalogue
     largest_group: int = 9  # shapes that are generated together
     frames: int = 4  # the backbone reads each scan in this many frames, shifted and mirrored
@@ -133,7 +143,7 @@ class Surface:
     smallest_part: float = 0.02  # of the body's volume; smaller loose parts are dropped unless they were measured
     widest_leg: float = 13.0
     shortest_leg: int = 4
-    highest_stump: float = 0.5  # of the height; a leg that ends below this is carried on to the floor
+    stump_heights: tuple[float, ...] = (0.28, 0.55)  # shares of the height, below which legs are carried to the floor
     crease: float = 0.35  # radians between normals on either side of an edge
     flat_angle: float = 0.2  # radians within which a face's normal counts as along a plane's
     flat_deviation: float = 0.3  # a region that is this near a plane is put on it

@@ -58,15 +58,18 @@ def _independent(edges: Faces, neighbours: sparse.csr_array, rng: np.random.Gene
     return np.concatenate(chosen)
 
 
-def _allowed(vertices: Array, faces: Faces, neighbours: sparse.csr_array, edges: Faces, targets: Array) -> Mask:
-    """The collapses that neither pinch the surface nor fold a face over."""
+def _allowed(
+    vertices: Array, faces: Faces, neighbours: sparse.csr_array, edges: Faces, targets: Array, cosine: float
+) -> Mask:
+    """The collapses that neither pinch the surface nor turn a face further than this `cosine`."""
     allowed: Mask = neighbours[edges[:, 0]].multiply(neighbours[edges[:, 1]]).sum(1) == 2
     allowed &= np.diff(neighbours.indptr)[edges].sum(1) > 6
     owner, moved = np.full(len(vertices), -1), vertices.copy()
     owner[edges], moved[edges] = np.arange(len(edges))[:, None], targets[:, None]
-    changed = faces[(owner[faces] >= 0).sum(1) == 1]
-    before, after = unit(area_vectors(vertices[changed])), unit(area_vectors(moved[changed]))
-    allowed[owner[changed[dot(before, after) < LEAST_COSINE]].max(1, initial=-1)] = False
+    touched = (owner >= 0).astype(np.int8).take(faces.T)
+    changed = faces[touched[0] + touched[1] + touched[2] == 1]
+    before, after = unit(area_vectors(vertices.take(changed, 0))), unit(area_vectors(moved.take(changed, 0)))
+    allowed[owner[changed[dot(before, after) < cosine]].max(1, initial=-1)] = False
     return allowed
 
 
@@ -78,25 +81,25 @@ def decimated(vertices: Array, faces: Faces, most_faces: int, error: float, valu
     if len(faces) <= most_faces and not error:
         return vertices, faces
     rng, quadrics, share = np.random.default_rng(0), _quadrics(vertices, faces), CANDIDATE_SHARE
-    vertices, values = vertices.copy(), values.copy()
+    vertices, values, cosine = vertices.copy(), values.copy(), LEAST_COSINE
     for _ in range(MOST_ROUNDS):
         neighbours = adjacency(faces, len(vertices))
         edges = np.column_stack(neighbours.nonzero())
         edges = edges[edges[:, 0] < edges[:, 1]]
         shares, costs = _collapses(vertices, quadrics, edges)
         costs += np.square(values.take(edges[:, 0], 0) - values.take(edges[:, 1], 0)).sum(1)
-        excess, limit = len(faces) - most_faces, np.quantile(costs, share)
-        cheap = np.flatnonzero(costs <= (limit if excess > 0 else error**2))
-        if excess <= 0 and len(cheap) < 0.1 * len(edges):
+        excess, limit = len(faces) - most_faces, np.quantile(costs, max(share, min(0.7, 1 - most_faces / len(faces))))
+        cheap = np.flatnonzero(costs <= (max(limit, error**2) if excess > 0 else error**2))
+        if excess <= 0 and len(cheap) < 0.25 * len(edges):
             break
         chosen = cheap[_independent(edges[cheap], neighbours, rng)]
         (kept, gone), along = edges[chosen].T, shares[chosen, None]
         targets = vertices[kept] + along * (vertices[gone] - vertices[kept])
-        allowed = np.flatnonzero(_allowed(vertices, faces, neighbours, edges[chosen], targets))
+        allowed = np.flatnonzero(_allowed(vertices, faces, neighbours, edges[chosen], targets, cosine))
         if len(allowed) < 0.01 * len(vertices):
             if excess <= 0:
                 break
-            share = min(1.0, 1.5 * share)
+            share, cosine = min(1.0, 1.5 * share), cosine - 0.2 * (share == 1)
         kept, gone, along = kept[allowed], gone[allowed], along[allowed]
         vertices[kept], values[kept] = targets[allowed], values[kept] + along * (values[gone] - values[kept])
         quadrics[kept] += quadrics[gone]
@@ -105,6 +108,6 @@ def decimated(vertices: Array, faces: Faces, most_faces: int, error: float, valu
         renumbered = np.cumsum(alive) - 1
         renumbered[gone] = renumbered[kept]
         faces = renumbered[faces]
-        faces = faces[(faces != np.roll(faces, 1, 1)).all(1)]
+        faces = faces[(faces[:, 0] != faces[:, 1]) & (faces[:, 1] != faces[:, 2]) & (faces[:, 2] != faces[:, 0])]
         vertices, quadrics, values = vertices[alive], quadrics[alive], values[alive]
     return vertices, faces

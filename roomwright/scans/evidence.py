@@ -94,6 +94,14 @@ class Evidence:
         near = np.abs(self.field.at(other.points)) < 0.85 * FALLOFF * self.size
         return other[near & (dot(unit(self.field.slope(other.points)), other.normals) > 0.5)]
 
+    def not_hiding(self, other: Cloud) -> Cloud:
+        """The points of `other` that have no measured surface behind them facing their way, as a shut door would."""
+        behind = other.points - np.arange(0.05, 0.4, 0.025)[:, None, None] * self.size * other.normals
+        gaps, nearest = self.samples.tree.query(behind, distance_upper_bound=0.02 * self.size)
+        facing = dot(self.samples.normals[nearest % len(self.samples)], other.normals) > -0.5
+        inner = self.field.at(behind) < -0.3 * FALLOFF * self.size
+        return other[~((gaps < np.inf) & facing & inner).any(0)]
+
     def admitted(self, other: Cloud) -> Cloud:
         """The parts of `other` that nothing measured here speaks against, such as a drawer open in only one of them."""
         other = other.evened(CLUSTERING.pooled_spacing * self.size)

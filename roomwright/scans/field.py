@@ -74,6 +74,9 @@ class Prior(Protocol):
     def guess(self, points: Array, yaw: float) -> tuple[Field, Array]:
         """The mean shape of a scan whose floor is z = 0, and each point's probability of being clutter."""
 
+    def affinity(self, pair: Sequence[Array], yaw: float) -> float:
+        """The log odds that two scans, both square to the axes at `yaw`, are of one design."""
+
     def generate(self, subjects: Sequence[Observed], sampling: Sampling) -> list[Generated]:
         """Samples of each subject's shape, drawn together."""
 

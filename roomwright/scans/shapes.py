@@ -7,11 +7,12 @@ import numpy as np
 
 from roomwright.scans.articulation import Carcass, opened_carcass
 from roomwright.scans.cloud import Cloud
-from roomwright.scans.clustering import Cluster, Member, clustered, guessed, with_images
+from roomwright.scans.clustering import Cluster, Member, clustered, guessed, is_same_shape, with_images
 from roomwright.scans.config import ARTICULATION, CLEANING, CLUSTERING
 from roomwright.scans.evidence import Evidence
 from roomwright.scans.field import Prior
 from roomwright.scans.frame import QUARTER, turn
+from roomwright.scans.registration import Match
 from roomwright.scans.transform import RigidTransform
 
 
@@ -71,27 +72,31 @@ def _differ(bodies: Cluster, singles: dict[int, Cluster], carcasses: dict[int, C
     return False
 
 
+def _in_same_state(match: Match) -> bool:
+    """Where some copies are open, one that seems shut may only have been seen from behind."""
+    return is_same_shape(match) and match.adrift + match.conflict < ARTICULATION.most_adrift
+
+
 def _cabinets(bodies: Cluster, states: Sequence[Cluster], carcasses: dict[int, Carcass]) -> list[Shape]:
     """Copies in several states. They share their bodies' outer faces, and keep their own doors and drawers."""
 
-    def fixed(state: Cluster, cloud: Cloud) -> Cloud:
-        carcass = carcasses.get(min(state.members))
-        return carcass.without_open_sides(cloud) if carcass else cloud
+    def fixed(state: Cluster) -> Cloud:
+        carcass, cloud = carcasses.get(min(state.members)), state.measured.cloud
+        return cloud[~carcass.is_open(cloud.points)] if carcass else cloud
 
     def onto_bodies(state: Cluster) -> RigidTransform:
         number = min(state.members)
         return bodies.members[number].transform.after(state.members[number].transform.inverse())
 
+    # The body's shape is guessed from all the copies, so it vouches for faces where one copy's own guess is wrong.
+    placed = [Evidence(state.measured.cloud.moved(onto_bodies(state)), bodies.whole.field) for state in states]
+    offers = [own.on_outside(fixed(state).moved(onto_bodies(state))) for state, own in zip(states, placed, strict=True)]
     shapes = []
-    for state in states:
-        own, parts = state.measured, [state.measured.cloud]
-        for other in states:
-            if other is not state:
-                offered = fixed(other, other.measured.cloud).moved(
-                    onto_bodies(state).inverse().after(onto_bodies(other))
-                )
-                parts.append(own.on_outside(fixed(state, own.admitted(offered))))
-        shape = Shape.of(state, Cloud.joined(parts), list(bodies.members))
+    for state, own in zip(states, placed, strict=True):
+        offered = Cloud.joined([offer for other, offer in zip(states, offers, strict=True) if other is not state])
+        lent = own.on_outside(own.not_hiding(own.admitted(offered))) if len(offered) else offered
+        cloud = Cloud.joined([state.measured.cloud, lent.moved(onto_bodies(state).inverse())])
+        shape = Shape.of(state, cloud, list(bodies.members))
         shapes.append(replace(shape, carcass=carcasses.get(min(state.members))))
     return shapes
 
@@ -109,7 +114,9 @@ def distinct_shapes(prior: Prior, singles: Sequence[Cluster], tick: Callable[[],
     for cluster in clustered(prior, list(bodies.values()), tick):
         opened = sorted(cluster.members.keys() & carcasses.keys())
         if _differ(cluster, numbered, carcasses):
-            shut = clustered(prior, [numbered[number] for number in cluster.members if number not in opened], tick)
+            shut = clustered(
+                prior, [numbered[number] for number in cluster.members if number not in opened], tick, _in_same_state
+            )
             shapes += _cabinets(cluster, [*shut, *(numbered[number] for number in opened)], carcasses)
         else:
             rigid = clustered(prior, [numbered[number] for number in cluster.members], tick) if opened else [cluster]

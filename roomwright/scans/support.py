@@ -29,9 +29,9 @@ def is_stable(solid: Mask, at_floor: Mask) -> bool:
     return holds(solid[:, :, at_floor].max(2, initial=False), solid)
 
 
-def _stumps(solid: Mask, floor: int) -> Iterator[NDArray[np.integer]]:
-    """The voxels [n, 3] of each slender part that hangs down and ends above the floor."""
-    top = floor + int(SURFACE.highest_stump * (np.flatnonzero(solid.any((0, 1)))[-1] - floor))
+def _stumps(solid: Mask, floor: int, highest: float) -> Iterator[NDArray[np.integer]]:
+    """The voxels [n, 3] of each slender part that ends in the air, below this share of the height."""
+    top = floor + int(highest * (np.flatnonzero(solid.any((0, 1)))[-1] - floor))
     done = np.zeros(solid.shape[:2], bool)
     # Cutting at falling heights finds each stump at its longest, where it has just parted from the rest.
     for cut in range(top + SURFACE.shortest_leg, floor + 2, -2):
@@ -82,12 +82,13 @@ def _add_legs(volume: Array, floor: int) -> None:
 
 def stood_up(volume: Array, floor: int) -> tuple[Array, bool]:
     """The volume with its feet on the floor, whose first level is `floor`, and whether legs had to be made up."""
-    volume = volume.copy()
-    for stump in list(_stumps(volume < SURFACE.offset, floor)):
-        _lengthened(volume, stump, floor)
-    at_floor = np.arange(volume.shape[2]) <= floor
-    if is_stable(volume < SURFACE.offset, at_floor):
-        return volume, False
+    volume, at_floor = volume.copy(), np.arange(volume.shape[2]) <= floor
+    # What hangs high up is a leg only if the shape needs one. Otherwise it is likelier a handle or a lever.
+    for highest in SURFACE.stump_heights:
+        for stump in list(_stumps(volume < SURFACE.offset, floor, highest)):
+            _lengthened(volume, stump, floor)
+        if is_stable(volume < SURFACE.offset, at_floor):
+            return volume, False
     # A base that stops just short of the floor is carried down to it.
     low = volume[:, :, floor : floor + SURFACE.shortest_leg]
     if holds(low.min(2) < SURFACE.offset, volume < SURFACE.offset):
