@@ -39,6 +39,10 @@ class Slab:
         low, high = plan.min(0), plan.max(0)
         return cls(np.append((low + high) / 2, 0), np.append((high - low) / 2, height))
 
+    def carried(self, points: Array) -> Array:
+        """The points that are not on its base."""
+        return np.asarray(points[points[:, 2] > BASES.base_top * self.scale[2]])
+
 
 @dataclass(frozen=True)
 class Base:
@@ -82,20 +86,26 @@ def _catalogue() -> list[Base]:
     return [base for name, count in LENDERS.items() for style in range(count) if (base := Base.of(name, style))]
 
 
-def unsupported_slab(field: Field, measured: Array) -> Slab | None:
-    """The lowest seat or top of a shape, if neither the shape nor the measured points have anything to hold it up."""
-    size, solid = field.frame.size, field.distances < SAMPLING.surface_level * field.frame.size
+def slab_of(field: Field) -> Slab | None:
+    """The lowest seat or top of a shape's largest piece, if that is clear of the floor."""
+    size = field.frame.size
+    pieces, count = ndimage.label(field.distances < SAMPLING.surface_level * size)
+    if not count:
+        return None
+    solid = pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
     sections = solid.sum((0, 1))
     level = int(np.argmax(sections > BASES.slab_section * sections.max()))
     height = field.frame.low[2] + (level + 0.5) * field.spacing[2] + SAMPLING.surface_level * size
-    if height < BASES.shortest * size or not sections.any():
-        return None
-    knee = int((BASES.knee * height - field.frame.low[2]) / field.spacing[2])
-    if holds(solid[:, :, : knee + 1].max(2), solid) or (measured[:, 2] < BASES.knee * height).mean() > BASES.most_seen:
-        return None
     cells = np.argwhere(solid[:, :, level : level + 2].max(2))
     slab = Slab.over(field.frame.low[:2] + (cells + 0.5) * field.spacing[:2], height)
-    return slab if slab.scale.min() > 0 else None
+    return slab if height > BASES.shortest * size and slab.scale.min() > 0 else None
+
+
+def is_unsupported(slab: Slab, field: Field, measured: Array) -> bool:
+    """Whether neither the shape nor the measured points have anything to hold the slab up."""
+    solid, knee = field.distances < SAMPLING.surface_level * field.frame.size, BASES.knee * slab.scale[2]
+    below = solid[:, :, : int((knee - field.frame.low[2]) / field.spacing[2]) + 1].max(2)
+    return bool(not holds(below, solid) and (measured[:, 2] < knee).mean() <= BASES.most_seen)
 
 
 def _likeness(mean: Field, slab: Slab, measured: Array) -> Array:
@@ -113,14 +123,14 @@ def _likeness(mean: Field, slab: Slab, measured: Array) -> Array:
 
 
 def with_bases(samples: list[Field], mean: Field, slab: Slab, measured: Array, rng: np.random.Generator) -> list[Field]:
-    """Each sample with what it has under `slab`, other than near `measured` points, replaced by a drawn base."""
+    """Each sample with what it has under `slab`, other than near `measured` points that it carries, replaced."""
     size, likeness = mean.frame.size, _likeness(mean, slab, measured)
     # The largest of logits plus Gumbel noise are draws from their softmax, without replacement.
     best = np.argsort(-(likeness.max(1) / BASES.temperature + rng.gumbel(size=len(likeness))))
     side, falloff = len(mean.distances), FALLOFF * size
     levels = min(side, int((slab.scale[2] + falloff - mean.frame.low[2]) / mean.spacing[2]))
     nodes = mean.frame.to_world((np.indices((side, side, levels)).transpose(1, 2, 3, 0) + 0.5) / side)
-    from_points = KDTree(measured).query(nodes, distance_upper_bound=1.5 * falloff, eps=0.5)[0]
+    from_points = KDTree(slab.carried(measured)).query(nodes, distance_upper_bound=1.5 * falloff, eps=0.5)[0]
     cleared = ((slab.scale[2] - nodes[..., 2]) / falloff - 0.5).clip(0, 1) * (from_points / falloff - 0.5).clip(0, 1)
     completed = []
     for sample, index in zip(samples, best, strict=False):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from roomwright.scans.bases import unsupported_slab, with_bases
+from roomwright.scans.bases import is_unsupported, slab_of, with_bases
 from roomwright.scans.config import ARTICULATION, FITTING, Sampling
 from roomwright.scans.field import Field, Generated, Observed, Prior
 from roomwright.scans.fitting import bent
@@ -26,6 +26,16 @@ class Completion:
     chosen: Field
     samples: list[Field]
     points: Array
+    base_drawn: bool
+
+    def on_drawn_base(self, seed: int) -> "Completion | None":
+        """The same with a base from the catalogue, for when only scraps of its own were measured."""
+        if self.base_drawn or not (slab := slab_of(self.field)):
+            return None
+        field, *others = with_bases(
+            [self.field, *self.samples[:2]], self.field, slab, self.points, np.random.default_rng(seed)
+        )
+        return Completion(field, field, [field, *others], slab.carried(self.points), base_drawn=True)
 
     def uncertainty(self, points: Array) -> Array:
         """How far the other samples' surfaces lie from points on the chosen one, in metres: their root mean square."""
@@ -104,7 +114,9 @@ def _chosen(generated: Generated, shape: Shape, hints: Sequence[Hints], sampling
     ]
     empty = seen_space(generated.mean, watched) if watched else None
     samples = generated.samples or [generated.mean]
-    if generated.samples and sampling.bases and (slab := unsupported_slab(generated.mean, shape.cloud.points)):
+    slab = slab_of(generated.mean) if generated.samples and sampling.bases else None
+    drawn = slab is not None and is_unsupported(slab, generated.mean, shape.cloud.points)
+    if slab and drawn:
         samples = with_bases(samples, generated.mean, slab, shape.cloud.points, np.random.default_rng(seed))
     samples = [_without_props(sample, shape) for sample in samples]
     generated = Generated(generated.mean, samples)
@@ -112,11 +124,11 @@ def _chosen(generated: Generated, shape: Shape, hints: Sequence[Hints], sampling
     fitted = bent(best, shape.cloud[:6000])
     if empty is not None:
         own = [member.placed() for member in shape.members.values()]
-        return Completion(carved(fitted, empty), best, samples, unrefuted(shape.cloud.points, own, empty))
+        return Completion(carved(fitted, empty), best, samples, unrefuted(shape.cloud.points, own, empty), drawn)
     watchers = [member for member in shape.members.values() if len(member.scan.sight.views)][: FITTING.most_watchers]
     if likely := [(member.placed(), member.transform(member.scan.sight.stations[:6])) for member in watchers]:
         fitted = carved(fitted, seen_space(fitted, likely))
-    return Completion(fitted, best, samples, shape.cloud.points)
+    return Completion(fitted, best, samples, shape.cloud.points, drawn)
 
 
 def completed(prior: Prior, shapes: Sequence[Shape], hints: Sequence[Hints], sampling: Sampling) -> list[Completion]:

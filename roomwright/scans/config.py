@@ -116,6 +116,7 @@ class Bases:
     slab_section: float = 0.55  # a seat or top has more than this share of the largest level section
     shortest: float = 0.1
     knee: float = 0.55  # of the slab's height; legs that reach this low are carried on down, and not replaced
+    base_top: float = 0.75  # points lower than this guide the choice of a base, and then give way to it
     most_seen: float = 0.01  # the share of the points that may be lower than that
     # Beside the correlation with the mean shape: the cost of each unit of log stretch, and of facing another way.
     stretch_cost: float = 0.15
@@ -140,6 +141,7 @@ class Surface:
     thinnest: float = 0.4
     longest_bridge: float = 7.0  # a loose part this near the body is joined to it
     bridge_radius: float = 1.1
+    floating: float = 10.0  # a body that ends this far above the floor, with only scraps below, has no base
     smallest_part: float = 0.02  # of the body's volume; smaller loose parts are dropped unless they were measured
     widest_leg: float = 13.0
     shortest_leg: int = 4
@@ -180,6 +182,8 @@ class Doubts:
     generated_share: float = 0.6
     uncertain_share: float = 0.12
     dropped_share: float = 0.25
+    unfamiliar_distance: float = 0.014
+    unfamiliar_share: float = 0.14
     unexplained_distance: float = 0.03
     unexplained_share: float = 0.05
 

@@ -89,7 +89,7 @@ def decimated(vertices: Array, faces: Faces, most_faces: int, error: float, valu
         shares, costs = _collapses(vertices, quadrics, edges)
         costs += np.square(values.take(edges[:, 0], 0) - values.take(edges[:, 1], 0)).sum(1)
         excess, limit = len(faces) - most_faces, np.quantile(costs, max(share, min(0.7, 1 - most_faces / len(faces))))
-        cheap = np.flatnonzero(costs <= (max(limit, error**2) if excess > 0 else error**2))
+        cheap = np.flatnonzero(costs <= (max(float(limit), error**2) if excess > 0 else error**2))
         if excess <= 0 and len(cheap) < 0.25 * len(edges):
             break
         chosen = cheap[_independent(edges[cheap], neighbours, rng)]

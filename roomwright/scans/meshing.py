@@ -22,6 +22,7 @@ class Volume:
     """Signed distances, in voxels, on a grid of cubes of side `voxel` metres whose first is centred at `origin`.
 
     The floor lies just below level MARGIN. `stood` and `legs_added` are as in `doubts.Quality`.
+    It is `floating` if its body ended far above the floor, and only rods or added legs hold it up.
     """
 
     distances: Array
@@ -29,6 +30,7 @@ class Volume:
     voxel: float
     stood: bool
     legs_added: bool
+    floating: bool = False
 
     def at(self, places: Array) -> Array:
         """The distance at places [n, 3] that are given in voxels."""
@@ -59,11 +61,14 @@ def _bridge(volume: Array, start: Array, end: Array) -> None:
     np.minimum(box, np.linalg.norm(offsets - along[..., None] * way, axis=-1) - SURFACE.bridge_radius, out=box)
 
 
-def _in_one_piece(volume: Array, places: Array) -> Array:
-    """Joins the parts that a short gap has cut off, and drops other loose ones. `places` are the measured points."""
+def _in_one_piece(volume: Array, places: Array) -> tuple[Array, bool]:
+    """Joins the parts that a short gap has cut off, and drops other loose ones. `places` are the measured points.
+
+    Also says whether a long rod was needed.
+    """
     labels, count = ndimage.label(volume < SURFACE.offset)
     if count < 2:
-        return volume
+        return volume, False
     sizes = np.bincount(labels.ravel())
     sizes[0] = 0
     cells = np.rint(places).astype(int).clip(0, np.array(volume.shape) - 1)
@@ -77,6 +82,7 @@ def _in_one_piece(volume: Array, places: Array) -> Array:
     covered = np.flip(np.logical_or.accumulate(np.flip(labels == joined[0], 2), 2), 2)
     underneath = np.bincount(labels[covered], minlength=len(sizes)) > 0.6 * sizes
     essential = (measured > 0.1) | (sizes > 0.25 * sizes.max()) | (underneath & (measured > 0.005))
+    longest = 0.0
     while loose:
         tree, gaps = KDTree(skin[np.isin(owners, joined)], balanced_tree=False), []
         for label in loose:
@@ -90,12 +96,13 @@ def _in_one_piece(volume: Array, places: Array) -> Array:
         for length, label, start, end in near:
             if length < max(SURFACE.longest_bridge, min(gap[0] for gap in near) + 1):
                 _bridge(volume, start, end)
+                longest = max(longest, length)
                 joined.append(label)
                 loose.remove(label)
     dropped = np.ones(len(sizes), bool)
     dropped[[0, *joined]] = False
     volume[dropped[labels]] = SURFACE.offset + 0.5
-    return volume
+    return volume, longest >= SURFACE.longest_bridge
 
 
 def fine_volume(prior: Prior, field: Field, points: Array, mirror_axes: tuple[int, ...] = ()) -> Volume:
@@ -113,7 +120,10 @@ def fine_volume(prior: Prior, field: Field, points: Array, mirror_axes: tuple[in
     if volume.min() >= SURFACE.offset:  # nothing like furniture: all that can be kept is a skin round the points
         volume[tuple(np.rint(places).astype(int).clip(MARGIN, np.array(shape) - 3).T)] = -1
         volume = ndimage.minimum_filter(volume, 2)
-    volume = _in_one_piece(volume, places)
+    pieces, _ = ndimage.label(volume < SURFACE.offset)
+    body = pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
+    clearance = int(body.max((0, 1)).argmax()) - MARGIN
+    volume, has_rods = _in_one_piece(volume, places)
     stood = is_stable(volume < SURFACE.offset, np.arange(shape[2]) <= MARGIN + 1)
     volume, legs_added = stood_up(volume, MARGIN)
     for axis in mirror_axes:
@@ -122,7 +132,7 @@ def fine_volume(prior: Prior, field: Field, points: Array, mirror_axes: tuple[in
     volume[:, :, :MARGIN] = FAR
     air, _ = ndimage.label(volume >= SURFACE.offset)
     volume[(air > 0) & (air != air[0, 0, 0])] = -1
-    return Volume(volume, origin, voxel, stood, legs_added)
+    return Volume(volume, origin, voxel, stood, legs_added, clearance > SURFACE.floating and (has_rods or legs_added))
 
 
 def offset_surface(volume: Volume) -> tuple[Array, Faces]:

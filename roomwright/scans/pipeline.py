@@ -119,9 +119,18 @@ def _sources(vertices: Array, own: Cloud, shape: Shape, size: float) -> NDArray[
 class _Mesher:
     """Makes the one mesh of a shape. `dense` is its finished surface before decimation, on which it is judged."""
 
-    def __init__(self, prior: Prior, shape: Shape, completion: Completion, scans: Sequence[Scan]) -> None:
+    def __init__(
+        self, prior: Prior, shape: Shape, completion: Completion, scans: Sequence[Scan], sampling: Sampling
+    ) -> None:
         self.shape, self.completion, self.scans, self.size = shape, completion, scans, completion.field.frame.size
         self.volume: Volume = fine_volume(prior, completion.field, completion.points, shape.mirror_axes)
+        if (
+            self.volume.floating
+            and sampling.bases
+            and sampling.times
+            and (mended := completion.on_drawn_base(prior.seed))
+        ):
+            self.completion, self.volume = mended, fine_volume(prior, mended.field, mended.points, shape.mirror_axes)
         vertices, self.faces = offset_surface(self.volume)
         vertices = self.volume.origin + self.volume.voxel * finished(vertices, self.faces, self.volume)
         self.dense = Cloud(vertices, vertex_normals(vertices, self.faces), 0.0)
@@ -170,6 +179,10 @@ class _Mesher:
             uncertain=float(self.uncertain(self.samples).mean()),
             dropped=1 - len(own) / len(self.scans[number].cloud),
             unexplained=float((gaps > DOUBTS.unexplained_distance * self.size).mean()),
+            unfamiliar=float(
+                (np.abs(self.completion.chosen.at(own.points)) > DOUBTS.unfamiliar_distance * self.size).mean()
+            ),
+            base_drawn=self.completion.base_drawn,
             stood=self.volume.stood,
             legs_added=self.volume.legs_added,
         )
@@ -217,7 +230,7 @@ def meshes_of(
     completions = completed(prior, shapes, [scan.hints for scan in scans], options.sampling)
     for shape, completion in zip(shapes, completions, strict=True):
         tick()
-        yield _Mesher(prior, shape, completion, scans).results(options)
+        yield _Mesher(prior, shape, completion, scans, options.sampling).results(options)
 
 
 def reconstruct(prior: Prior, scans: Sequence[Scan], options: Options | None = None) -> list[Reconstruction]:

@@ -34,7 +34,7 @@ def is_closed(faces: Faces) -> bool:
 def area_vectors(corners: Array) -> Array:
     """The normal of each triangle [m, 3, 3], times its area."""
     (ax, ay, az), (bx, by, bz) = (corners[:, 1] - corners[:, 0]).T, (corners[:, 2] - corners[:, 0]).T
-    return np.column_stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]) / 2
+    return np.asarray(np.column_stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]) / 2)
 
 
 def to_vertices(values: Array, faces: Faces, count: int) -> Array:

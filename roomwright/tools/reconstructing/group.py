@@ -38,7 +38,7 @@ def _scan_of(prior: ModelPrior, request: Request, member: Member) -> tuple[Scan,
     """What the pipeline needs of a member, and the names of its photographs that were ignored."""
     found = member.imported.found if member.imported else None
     hints, ignored = member.extras.hints(prior, member.scan.cloud.points)
-    category = find_category(request.category or "")
+    category = find_category(request.category or (found.category if found else ""))
     scan = Scan(member.scan.cloud, hints, member.paint, math.radians(found.pose.yaw) if found else None, category)
     return scan, [f"{name} ({member.id})" for name in ignored]
 
