@@ -72,5 +72,8 @@ def read(data: bytes, name: str, store: Store) -> Scene:
     refuse_if(names.faults)
     relations = [names.relation(str(relation.id), relation) for relation in scene.relations]
     refuse_if(names.faults)
-    scene = at_their_heights(checked_scene(scene.but(units=units, relations=relations)))
+    scene = checked_scene(scene.but(units=units, relations=relations))
+    scene = (
+        at_their_heights(scene) if scene.status == "unsolved" else scene
+    )  # a layout that nobody edited stays as it is
     return _with_meshes(scene, meshes, store) if any(item.mesh for item in scene.objects) else scene

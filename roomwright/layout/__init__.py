@@ -1,1 +1,1 @@
-"""A scene as arrays, and its exact verdict."""
+"""A scene as arrays, and its exact validation."""

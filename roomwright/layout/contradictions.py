@@ -45,7 +45,7 @@ def _clashing_numbers(problem: Problem) -> Iterator[str]:
 def _clashing_turns(problem: Problem) -> Iterator[str]:
     """Yaws are tied together in trees; a relation that closes a loop must agree with the rest of it."""
     trees: dict[str, list[str]] = {}
-    known: dict[str, tuple[str, float, frozenset[int]]] = {}  # root, yaw from the root's, and the demands that say so
+    known: dict[str, tuple[str, float, frozenset[int]]] = {}  # root, yaw from it, and the constraints behind that
 
     def place(name: str) -> tuple[str, float, frozenset[int]]:
         entity = problem.entities.get(name)

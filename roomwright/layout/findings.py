@@ -1,4 +1,4 @@
-"""A verdict in words: what is wrong, by how much, worst first, with like faults grouped."""
+"""A validation in words: what is wrong, by how much, worst first, with like faults grouped."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

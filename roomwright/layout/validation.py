@@ -33,7 +33,12 @@ class Clash(NamedTuple):
 
 
 class Validation:
-    """Things that have no pose yet, and the demands on them, are not judged."""
+    """Of `boxes`, or of the scene's stored layout. Things with no pose yet, and their constraints, are not judged.
+
+    `shapes` has each collider's polygon, and `clashes` the overlaps between physical ones, the largest first.
+    `errors`, [constraints] in metres, is the worst residual or intrusion of each one's `chosen` option. `broken` lists
+    those that are out by more than the tolerance, the worst first and priors aside.
+    """
 
     def __init__(self, problem: Problem, boxes: Boxes | None = None) -> None:
         self.problem = problem

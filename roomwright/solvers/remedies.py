@@ -40,7 +40,7 @@ class Fix(NamedTuple):
 
 
 class Diagnosis(NamedTuple):
-    """`conflict` is objects and relation ids. It is empty if the effort ran out before it was narrowed down."""
+    """`conflict` is objects and relation ids. It is empty if the budget ran out before it was narrowed down."""
 
     conflict: list[str]
     attempt: Validation | None

@@ -117,6 +117,7 @@ def test_a_layout_stored_under_earlier_rules_opens_and_is_judged_again(tmp_path)
     exported = Path(call(workspace, "export_scene", {"scene": "room", "format": "json"})["path"])
     assert json.loads(exported.read_bytes())["status"] == "infeasible"
     call(workspace, "import_scene", {"scene": "again", "path": str(exported)})
+    assert workspace.store.load("again").scene.objects == old.objects
     call(workspace, "edit_scene", {"scene": "again", "objects": [{"id": "bed", "label": "still editable"}]})
     assert call(workspace, "inspect_scene", {"scene": "again"})["status"] == "infeasible"
 

@@ -162,7 +162,7 @@ class Relation(Record):
             yield Constraint(source, self.options(source, entities))
 
     def settle(self, source: str, entities: Entities, ceiling: float, present_z: float | None) -> None:
-        """Record in the source's fact the height and the surface that this relation gives it.
+        """Record in the source's entity the height and the surface that this relation gives it.
 
         `ceiling` is the room's height, and `present_z` that of the source's pose, if it has one.
         """
