@@ -72,11 +72,9 @@ def _sampled(plan: Tensor, places: Tensor) -> Tensor:
 
 def _windows(voxels: Tensor, cells: Tensor) -> Tensor:
     """The occupancy [scans, points, WINDOW^3] round each point."""
-    padded = functional.pad(voxels, (WINDOW // 2,) * 6)
-    strides = torch.tensor(padded.stride()[1:])
-    offsets = (torch.cartesian_prod(*[torch.arange(WINDOW)] * 3) * strides).sum(1)
-    corners = (torch.minimum(cells.long().clamp(min=0), torch.tensor(voxels.shape[1:]) - 1) * strides).sum(-1)
-    return padded.flatten(1).gather(1, (corners[..., None] + offsets).flatten(1)).view(*corners.shape, -1).float()
+    cubes = functional.pad(voxels, (WINDOW // 2,) * 6).unfold(1, WINDOW, 1).unfold(2, WINDOW, 1).unfold(3, WINDOW, 1)
+    x, y, z = torch.minimum(cells.long().clamp(min=0), torch.tensor(voxels.shape[1:]) - 1).unbind(-1)
+    return cubes[torch.arange(len(voxels))[:, None], x, y, z].flatten(2).float()
 
 
 class Segmenter(nn.Module):

@@ -14,12 +14,13 @@ from safetensors.torch import load_file, save_file
 from roomwright.errors import Refusal
 from roomwright.models.segmenter import STRIDE, Segmenter, SegmenterConfig
 from roomwright.scans.frame import Array
-from roomwright.scans.rooms.classes import CLASSES
+from roomwright.scans.rooms.classes import CEILING, CLASSES, FLOOR, WALL
 from roomwright.scans.rooms.votes import DIRECTIONS, VOXEL, Votes, voxels_of
 
 SHIPPED = Path(__file__).with_name("segmenter.safetensors")
 TILE, MARGIN = 16.0, 3.0  # metres: a large scan is read in tiles, each with as much round it as the network can see
-POINTS_AT_ONCE = 8192
+POINTS_AT_ONCE = 2048
+PLAINLY_BUILDING = 0.7
 # The scan is shown turned and mirrored in these ways, and the answers are averaged.
 VIEWS = np.array([[(1, 0), (0, 1)], [(0, -1), (1, 0)], [(-1, 0), (0, 1)], [(0, -1), (-1, 0)]], np.float32)
 
@@ -75,10 +76,12 @@ def vote(model: Segmenter, points: Array, voters: Array, *, quick: bool = False)
         if (own := (tiles == tile).all(1)).any():
             ends = voters[own, :2].min(0) - MARGIN, voters[own, :2].max(0) + MARGIN
             near = points[((points[:, :2] > ends[0]) & (points[:, :2] < ends[1])).all(1)]
-            views = VIEWS[:1] if quick else VIEWS
-            rows[own] = sum(_view(model, near, voters[own], view, 0.11 * n) for n, view in enumerate(views)) / len(
-                views
-            )
+            rows[own] = _view(model, near, voters[own], VIEWS[0], 0)
+            # Most of a scan is plainly floor, wall or ceiling, and needs no second look.
+            own &= rows[:, [FLOOR, WALL, CEILING]].sum(1) < PLAINLY_BUILDING
+            if own.any() and not quick:
+                others = (_view(model, near, voters[own], VIEWS[n], 0.11 * n) for n in range(1, len(VIEWS)))
+                rows[own] = (rows[own] + sum(others)) / len(VIEWS)
     chances, reach, quality, turns, upright = np.split(rows, np.cumsum([len(CLASSES), len(DIRECTIONS), 1, 4]), axis=1)
     fronts, squares = (turns[:, ::2] + 1j * turns[:, 1::2]).T
     return Votes(voters, chances, voters @ DIRECTIONS.T + reach, quality[:, 0], fronts, squares, upright[:, 0])

@@ -25,6 +25,7 @@ LEAST_SCORE = 0.3
 SNAP = 0.05  # a side of a box that is this near the outermost points is moved on to them
 # Fitted furniture runs along a whole wall. Anything else is at most this many times its usual length.
 LONGEST_RUN, MOST_STRETCH = 9.0, 2.6
+STANDING_ALONE = ("table_lamp", "monitor", "tv")
 FITTED, RUN_OVERLAP = ("base_cabinet", "wall_cabinet", "cabinet", "tv_stand", "bookcase", "wardrobe"), 0.1
 RUNS = (*FITTED, "table", "desk", "bench")
 
@@ -159,8 +160,8 @@ def _runs_joined(candidates: list[Detection]) -> list[Detection]:
 
 def on_tops(votes: Votes, free: Mask, supports: Sequence[Box]) -> Iterator[Detection]:
     """Lamps and screens that stand alone on a top. They are too small for their votes to agree well, but need not."""
-    small = [CLASSES.index(category) for category in KINDS["small"]]
-    free = free & (votes.chances[:, small].sum(1) > 0.2)
+    small = [CLASSES.index(category) for category in STANDING_ALONE]
+    free = free & (votes.chances[:, small].sum(1) > 0.15)
     for support in supports:
         above = Box.at(np.append(support.base[:2], support.high[2]), np.append(support.size[:2], 1.0), support.yaw)
         rows = np.flatnonzero(free)[
@@ -171,8 +172,8 @@ def on_tops(votes: Votes, free: Mask, supports: Sequence[Box]) -> Iterator[Detec
         for members in members_of(components(len(rows), pairs)).values():
             own, members = votes[rows[members]], rows[members]
             chances = own.chances[:, small].mean(0)
-            if len(members) >= 4 * FEWEST_VOTES and chances.sum() > 0.3:
-                category, box = KINDS["small"][chances.argmax()], Box.around(own.points, heading_of(own, own.points))
+            if len(members) >= 4 * FEWEST_VOTES and chances.sum() > 0.25:
+                category, box = STANDING_ALONE[chances.argmax()], Box.around(own.points, heading_of(own, own.points))
                 if box.low[2] < above.low[2] + 0.2 and box.size[2] > 0.2 and is_plausible(box, category):
                     free[members] = False
                     yield Detection(

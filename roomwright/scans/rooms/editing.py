@@ -17,11 +17,11 @@ from roomwright.scans.rooms.classes import CEILING, CLUTTER, FIXTURE, FLOOR, WAL
 from roomwright.scans.rooms.detection import clashes, described, snapped, voted_box_at
 from roomwright.scans.rooms.imported import ScanPoints
 from roomwright.scans.rooms.openings import openings
-from roomwright.scans.rooms.segmentation import FEWEST_POINTS, Piece, votes_of
+from roomwright.scans.rooms.segmentation import FEWEST_POINTS, SPARSE, Piece, votes_of
 from roomwright.scans.rooms.sheets import Sheet
 from roomwright.scans.rooms.survey import instance_of, regrouped
 from roomwright.scans.rooms.votes import VOXEL, Voter, Votes, overlaps
-from roomwright.scans.rooms.voxels import Indices, evened
+from roomwright.scans.rooms.voxels import Indices, evened, one_a_cell
 from roomwright.schemas.room import Door, Window
 from roomwright.schemas.scan import RoomScan
 from roomwright.store.scans import Scans
@@ -54,10 +54,14 @@ class Editor:
     def _floor(self) -> Sheet:
         return Sheet.fitted(self.points[self.classes == FLOOR][::4], 400)
 
+    @cached_property
+    def _sparse(self) -> Array:
+        return self.points[one_a_cell(self.points, SPARSE)]
+
     def _votes(self, which: Mask) -> tuple[Votes, Indices]:
         """The votes of a sample of these points, and the nearest voter to each of them."""
         voters = evened(self.points[which], VOXEL)
-        return votes_of(voters, self.points, self._floor, self._voter), KDTree(voters).query(self.points[which])[1]
+        return votes_of(voters, self._sparse, self._floor, self._voter), KDTree(voters).query(self.points[which])[1]
 
     def _fresh_number(self) -> int:
         self._last_number += 1

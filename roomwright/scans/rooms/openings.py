@@ -8,11 +8,12 @@ from scipy import ndimage
 
 from roomwright.scans.frame import Array, Mask
 from roomwright.scans.rooms.classes import CURTAIN, DOOR, FLOOR, WALL, WINDOW
-from roomwright.scans.rooms.voxels import Indices, cell_keys
+from roomwright.scans.rooms.voxels import Indices, one_a_cell
 from roomwright.schemas.room import Door, Window
 
 STEP = 0.05
 NARROWEST_DOOR, WIDEST_DOORWAY, WIDEST_SHUT_DOOR = 0.6, 2.4, 1.9
+LEAST_RELIEF = 0.015
 DOOR_FRAME = 0.04  # each side of a shut door's frame is taken for door too
 Span = tuple[float, float]
 
@@ -61,10 +62,25 @@ def _doorways(wall: Elevation) -> Iterator[Span]:
             yield max(low - STEP / 2, 0), min(high + STEP / 2, wall.length)
 
 
+def _relief(wall: Elevation, low: float, high: float) -> float:
+    """How far the surface steps in or out across a stretch of wall and its edges, as it does at a door's frame."""
+    own = (
+        wall.are(WALL, DOOR, within=0.35)
+        & wall.between(0.3, 1.8)
+        & (wall.along > low - 0.2)
+        & (wall.along < high + 0.2)
+    )
+    columns = (wall.along[own] / STEP).astype(int)
+    return float(np.ptp(ndimage.median(wall.inwards[own], columns, np.unique(columns)))) if own.any() else 0.0
+
+
 def _shut_doors(wall: Elevation) -> Iterator[Span]:
     door, plain = (wall.cover(wall.are(kind, within=0.35) & wall.between(0.1, 1.9)) for kind in (DOOR, WALL))
     for low, high in _spans((door > plain) & (door > 0.5), 4):
-        if NARROWEST_DOOR <= high - low - 2 * DOOR_FRAME <= WIDEST_SHUT_DOOR:
+        if (
+            NARROWEST_DOOR <= high - low - 2 * DOOR_FRAME <= WIDEST_SHUT_DOOR
+            and _relief(wall, low, high) > LEAST_RELIEF
+        ):
             yield low + DOOR_FRAME, min(high, wall.length) - DOOR_FRAME
 
 
@@ -86,7 +102,7 @@ def _windows(wall: Elevation) -> Iterator[tuple[Span, Span]]:
 
 def openings(points: Array, classes: Indices, outline: Array) -> tuple[list[Door], list[Window]]:
     """From the points of the building, the segmenter's class for each, and a counter-clockwise outline."""
-    sample = np.unique(cell_keys(points, 0.03), return_index=True)[1]
+    sample = one_a_cell(points, 0.03)
     points, classes, doors, windows = points[sample], classes[sample], list[Door](), list[Window]()
     for start, end in zip(outline, np.roll(outline, -1, axis=0), strict=True):
         way = (end - start) / (length := float(np.linalg.norm(end - start)))

@@ -25,6 +25,7 @@ from roomwright.scans.rooms.voxels import Indices, Surface, components
 
 PIXEL = 0.1
 ON_WALL = 0.05
+SMALLEST_PATCH = 0.3  # square metres: less, on its own, is a reflection or noise
 MOST_LINES = 60
 # Costs, in metres of boundary with no wall on it: of a metre with a wall, and of a square metre on the wrong side.
 WALL_COST, SEEN_AREA_COST, UNSEEN_AREA_COST = 0.06, 1.0, 0.6
@@ -122,7 +123,9 @@ def _seen(places: Array, furniture: shapely.Geometry) -> tuple[Array, Mask]:
     seen, pixels = np.zeros(shape, bool), low + PIXEL * (np.indices(shape).reshape(2, -1).T + 0.5)
     seen[tuple(((places - low) / PIXEL).astype(int).T)] = True
     seen |= shapely.contains_xy(furniture, *pixels.T).reshape(shape)
-    return pixels, ndimage.binary_closing(seen, np.ones((5, 5))).ravel()
+    patches = ndimage.label(ndimage.binary_closing(seen, np.ones((5, 5))))[0].ravel()
+    sizes = np.bincount(patches) * (np.arange(patches.max() + 1) > 0)
+    return pixels, sizes[patches] >= min(SMALLEST_PATCH / PIXEL**2, sizes.max())
 
 
 def _cheapest_side(gains: Array, borders: dict[tuple[int, int], float]) -> Indices:

@@ -41,11 +41,11 @@ def levelled_samples(
             progress(start / len(points))
             rows = slice(start, start + POINTS_AT_ONCE)
             with np.errstate(invalid="ignore", over="ignore"):
-                level = levelling.apply(points[rows])
+                level = levelling.apply(points[rows]).astype(np.float32)
             kept = (np.abs(level[:, :2]) < 250).all(1) & (level[:, 2] > -0.3) & (level[:, 2] < 40)
             values = level if colours is None else np.hstack([level, colours[rows]])
             yield values[kept], np.zeros(kept.sum(), np.int32) if labels is None else labels[rows][kept]
 
     means, highest = voxel_means(chunks(), FINE)
     shades = None if colours is None else (means[:, 3:] + 0.5).astype(np.uint8)
-    return Samples(means[:, :3].astype(np.float32), highest, shades)
+    return Samples(np.ascontiguousarray(means[:, :3]), highest, shades)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import shapely
 
-from roomwright.scans.frame import Array, Mask
+from roomwright.scans.frame import Array, Mask, turn
 from roomwright.scans.rooms.boxes import Box
 from roomwright.scans.rooms.classes import BACKGROUND, CEILING, CLUTTER, FIXTURE, FLOOR, KINDS, WALL
 from roomwright.scans.rooms.detection import FEWEST_VOTES, described, detections, on_tops, snapped
@@ -13,10 +14,10 @@ from roomwright.scans.rooms.outline import Plan, room_plan
 from roomwright.scans.rooms.samples import Samples
 from roomwright.scans.rooms.sheets import MOST_WARP, Sheet, on_walls
 from roomwright.scans.rooms.votes import DIRECTIONS, HIGHEST, VOXEL, Voter, Votes, furniture_chance
-from roomwright.scans.rooms.voxels import Indices, Surface, cell_keys, members_of, voxel_means
+from roomwright.scans.rooms.voxels import Indices, Surface, members_of, one_a_cell, voxel_means
 
 FEWEST_POINTS = 30
-BUILDING_SPACING = 0.025  # floor, walls and ceiling are kept only to be drawn and to correct an outline by
+SPARSE = 0.025  # the spacing at which the segmenter is shown a scan, and at which floor, walls and ceiling are kept
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,22 @@ def _pieces(
     return found + [(Piece(one.category, one.box), one.members) for one in on_tops(votes, free, tops)]
 
 
+def _kept_in(box: Box, points: Array, outline: Array) -> Box:
+    """The box, less any hidden part that was guessed to lie behind a wall."""
+    walls = shapely.LinearRing(turn(np.pad(outline, ((0, 0), (0, 1))), -box.yaw)[:, :2])
+    seen, middle = Box.around(points, box.yaw), (box.low + box.high)[:2] / 2
+    low, high = box.low.copy(), box.high.copy()
+    for axis in (0, 1):
+        ends = np.array([middle, middle])
+        ends[:, axis] = low[axis], high[axis]
+        for place in shapely.get_coordinates(walls.intersection(shapely.LineString(ends)))[:, axis]:
+            if place < middle[axis]:
+                low[axis] = max(low[axis], min(place, seen.low[axis]))
+            else:
+                high[axis] = min(high[axis], max(place, seen.high[axis]))
+    return Box(box.yaw, low, high)
+
+
 def _own_points(piece: Piece, points: Array, voted: Mask, overhead: Mask) -> tuple[Piece, Indices]:
     """The rows of `points` that are the piece's, and the piece with its box made exact by them.
 
@@ -97,12 +114,13 @@ def _own_points(piece: Piece, points: Array, voted: Mask, overhead: Mask) -> tup
 
 def segmented(samples: Samples, labels_are_instances: bool, voter: Voter, tick: Callable[[], None]) -> Segmentation:
     """Labels that are not instances are classes, and only keep their different values apart."""
-    points = samples.points
+    points, sparse = samples.points, one_a_cell(samples.points, SPARSE)
     coarse, labels = voxel_means([(points, samples.labels)], VOXEL)
+    coarse = np.ascontiguousarray(coarse, float)
     surface = Surface.fitted(coarse)
     floor, seen = Sheet.fitted(coarse[surface.level], 400), np.flatnonzero(coarse[:, 2] < HIGHEST)
     tick()
-    votes = votes_of(coarse[seen], points[points[:, 2] < HIGHEST + MOST_WARP], floor, voter)
+    votes = votes_of(coarse[seen], points[sparse], floor, voter)
     classes = np.where(surface.level, CEILING, np.where(surface.upright, WALL, FIXTURE)).astype(np.uint8)
     classes[seen] = np.where(furniture_chance(votes) > 0.5, CLUTTER, votes.chances[:, : len(BACKGROUND)].argmax(1))
 
@@ -130,8 +148,8 @@ def segmented(samples: Samples, labels_are_instances: bool, voter: Voter, tick: 
             piece, points, samples.labels == piece.label if piece.label else voted == number, overhead
         )
         if len(own) >= FEWEST_POINTS:
-            pieces.append(piece)
+            pieces.append(replace(piece, box=_kept_in(piece.box, points[own], plan.outline)))
             owners[own], classes[own] = len(pieces), CLUTTER
     kept = ~np.isin(classes, (FLOOR, WALL, CEILING))
-    kept[np.unique(cell_keys(points, BUILDING_SPACING), return_index=True)[1]] = True
+    kept[sparse] = True
     return Segmentation(samples[kept], classes[kept], owners[kept], pieces, plan, height)

@@ -21,7 +21,7 @@ def cell_keys(points: Array, side: float) -> NDArray[np.int64]:
     """A number for each point's cell, in a grid that has a cell centred on the origin."""
     keys = np.zeros(len(points), np.int64)
     for column in points.T:
-        keys = keys * _CELLS + (column / side + (_CELLS + 1) / 2).clip(0, _CELLS - 1).astype(np.int64)
+        keys = keys * _CELLS + (column.astype(float) / side + (_CELLS + 1) / 2).clip(0, _CELLS - 1).astype(np.int64)
     return keys
 
 
@@ -29,14 +29,21 @@ def _summed(keys: Indices, rows: Array, labels: Indices) -> tuple[Indices, Array
     keys, which = np.unique(keys, return_inverse=True)
     highest = np.zeros(len(keys), labels.dtype)
     np.maximum.at(highest, which, labels)
-    return keys, np.column_stack([np.bincount(which, column, len(keys)) for column in rows.T]), highest
+    sums = np.empty((len(keys), rows.shape[1]), rows.dtype, order="F")
+    for total, column in zip(sums.T, rows.T, strict=True):
+        total[:] = np.bincount(which, column, len(keys))
+    return keys, sums, highest
 
 
 def voxel_means(chunks: Iterable[tuple[Array, Indices]], side: float) -> tuple[Array, Indices]:
     """The mean row of each occupied voxel and the highest label in it, from chunks of rows that begin x, y, z."""
     held: list[tuple[Indices, Array, Indices]] = []
     for points, labels in chunks:
-        held.append(_summed(cell_keys(points[:, :3], side), np.column_stack([points, np.ones(len(points))]), labels))
+        held.append(
+            _summed(
+                cell_keys(points[:, :3], side), np.column_stack([points, np.ones(len(points), points.dtype)]), labels
+            )
+        )
         # Merging whenever the new chunks outweigh the old keeps both time and memory in proportion to the input.
         if sum(len(keys) for keys, _, _ in held[1:]) > len(held[0][0]):
             held = [_summed(*map(np.concatenate, zip(*held, strict=True)))]
@@ -46,6 +53,11 @@ def voxel_means(chunks: Iterable[tuple[Array, Indices]], side: float) -> tuple[A
 
 def evened(points: Array, side: float) -> Array:
     return voxel_means([(points, np.zeros(len(points), np.int8))], side)[0]
+
+
+def one_a_cell(points: Array, side: float) -> Indices:
+    """The rows of one point in each occupied voxel."""
+    return np.unique(cell_keys(points, side), return_index=True)[1]
 
 
 def components(count: int, pairs: Indices) -> Indices:

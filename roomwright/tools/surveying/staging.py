@@ -1,15 +1,14 @@
 """An imported scan as a scene: its room, and each instance as a box where it was scanned."""
 
-import numpy as np
 from shapely import Polygon
 
 from roomwright.constraints.relations.base import Relation
 from roomwright.constraints.relations.heights import Mounted, On
 from roomwright.errors import listed
-from roomwright.geometry.polygons import rectangle
 from roomwright.layout.integrity import checked_scene
 from roomwright.layout.moves import at_their_heights
 from roomwright.layout.room import checked_room, nearest_wall, walls_of
+from roomwright.scans.rooms.boxes import Box
 from roomwright.scans.rooms.survey import lies_outside
 from roomwright.schemas.scan import Instance, RoomScan
 from roomwright.schemas.scene import Item, Scene
@@ -17,21 +16,16 @@ from roomwright.schemas.scene import Item, Scene
 RESTS_WITHIN, HANGS_WITHIN = 0.15, 0.15
 
 
-def _footprint(found: Instance) -> Polygon:
-    heading = complex(np.exp(1j * np.radians(found.pose.yaw)))
-    return rectangle(complex(found.pose.x, found.pose.y), heading, complex(*found.size[:2]) / 2)
-
-
 def _support(scan: RoomScan, found: Instance) -> Relation | None:
     """What holds up a thing that is off the floor: the top of another, or a wall."""
-    name, footprint = scan.id_of(found.number), _footprint(found)
+    name, footprint = scan.id_of(found.number), Box.of(found).footprint
     for other in scan.instances:
         level = not other.pose.z and abs(found.pose.z - other.size[2]) < RESTS_WITHIN
         if (
             level
             and not lies_outside(other, scan.room)
             and other.size[2] + found.size[2] < scan.room.height
-            and _footprint(other).buffer(0.05).contains(footprint)
+            and Box.of(other).footprint.intersection(footprint).area > 0.6 * footprint.area
         ):
             return On(id=f"on_{found.number}", kind="on", sources=[name], target=scan.id_of(other.number))
     if Polygon(scan.room.outline).exterior.distance(footprint) < HANGS_WITHIN and found.pose.z > 1:

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from roomwright.scans.frame import Array, Mask
 from roomwright.scans.rooms.classes import BACKGROUND
-from roomwright.scans.rooms.voxels import cell_keys
+from roomwright.scans.rooms.voxels import one_a_cell
 from roomwright.training.rooms.room import SimulatedRoom
 from roomwright.training.rooms.solids import Random, Solid
 from roomwright.training.sensors import HANDHELD, HEADSET, LASER, Sensor, degraded, smooth_noise
@@ -34,15 +34,20 @@ class SimulatedScan:
         return SimulatedScan(self.points[which], self.owners[which])
 
 
+def _mesh(room: SimulatedRoom) -> tuple[Solid, Owners]:
+    """The room as one mesh, and the owner of each face."""
+    owned = list(room.background)
+    for number, thing in enumerate(room.things, FIRST_THING):
+        owned += [(number, thing.to_room(solid)) for solid in (thing.piece.solid, *thing.extras)]
+    owners = np.repeat([owner for owner, _ in owned], [len(solid.faces) for _, solid in owned])
+    return Solid.joined([solid for _, solid in owned]), owners.astype(np.int16)
+
+
 class Caster:
     """Rays against a room, less its furniture's parts that are thinner than `thinnest`."""
 
     def __init__(self, room: SimulatedRoom, thinnest: float = 0.0) -> None:
-        owned = list(room.background)
-        for number, thing in enumerate(room.things, FIRST_THING):
-            owned += [(number, thing.to_room(solid)) for solid in (thing.piece.solid, *thing.extras)]
-        whole = Solid.joined([solid for _, solid in owned])
-        owners = np.repeat([owner for owner, _ in owned], [len(solid.faces) for _, solid in owned]).astype(np.int16)
+        whole, owners = _mesh(room)
         kept = whole.thickness >= thinnest
         self._scene, self._owners = EmbreeScene(), owners[kept]
         TriangleMesh(self._scene, whole.vertices.astype(np.float32), whole.faces[kept].astype(np.int32))
@@ -163,7 +168,7 @@ def _closed_mesh(room: SimulatedRoom, caster: Caster, rng: Random) -> SimulatedS
 
 
 def _thinned(scan: SimulatedScan, spacing: float) -> SimulatedScan:
-    return scan[np.unique(cell_keys(scan.points, spacing), return_index=True)[1]]
+    return scan[one_a_cell(scan.points, spacing)]
 
 
 def _unfinished(room: SimulatedRoom, scan: SimulatedScan, rng: Random) -> SimulatedScan:
@@ -190,6 +195,23 @@ def scanned(room: SimulatedRoom, sensor: Sensor, rng: Random) -> SimulatedScan:
     exact = _unfinished(room, _thinned(exact, SPACING), rng)
     points, kept = degraded(exact.points, sensor, rng, lose_thin_parts=False)
     return SimulatedScan(points, exact.owners[kept])
+
+
+def sampled(room: SimulatedRoom, rng: Random) -> SimulatedScan:
+    """No scan, but points on every face inside the room, hidden or not, as when a modelled room is imported."""
+    whole, owners = _mesh(room)
+    corners = whole.vertices[whole.faces]
+    areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1) / 2
+    faces = np.repeat(
+        np.arange(len(areas)),
+        rng.poisson(rng.uniform(350, 1100) * areas * (corners[:, :, 2].min(1) > -0.05) * (areas < 60)),
+    )
+    points = np.einsum("nk,nki->ni", rng.dirichlet(np.ones(3), len(faces)), corners[faces])
+    inside = shapely.contains_xy(
+        shapely.Polygon(room.outline).buffer(rng.choice([0.01, 0.35]), quad_segs=1), *points.T[:2]
+    )
+    points += rng.normal(0, rng.uniform(0, 0.004), points.shape)
+    return _thinned(SimulatedScan(points, owners[faces])[inside & (points[:, 2] < room.height + 0.02)], SPACING)
 
 
 def dense_scan(

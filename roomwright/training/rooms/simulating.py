@@ -8,13 +8,13 @@ import numpy as np
 from roomwright.scans.rooms.classes import CLASSES
 from roomwright.training.rooms.examples import MILLIMETRE, Example
 from roomwright.training.rooms.furnishing import furnished_room
-from roomwright.training.rooms.scanner import scanned
+from roomwright.training.rooms.scanner import sampled, scanned
 from roomwright.training.rooms.stock import ARTIST_MODELS, Stock
 from roomwright.training.sensors import SENSORS
 from roomwright.training.sweethome import artist_meshes
 
 FIRST_SEED = 1_000_000  # rooms with lower seeds are never trained on
-SENSOR_SHARES = {"handheld": 0.5, "headset": 0.3, "phone": 0.12, "laser": 0.08}
+SENSOR_SHARES = {"handheld": 0.43, "headset": 0.31, "phone": 0.1, "laser": 0.08, "none": 0.08}
 
 
 def training_stock(libraries: Path | None) -> Stock:
@@ -25,7 +25,8 @@ def training_stock(libraries: Path | None) -> Stock:
 
 def example(stock: Stock, seed: int) -> Example:
     rng, room = np.random.default_rng([seed, 1]), furnished_room(stock, seed)
-    scan = scanned(room, SENSORS[rng.choice(list(SENSOR_SHARES), p=list(SENSOR_SHARES.values()))], rng)
+    sensor = str(rng.choice(list(SENSOR_SHARES), p=list(SENSOR_SHARES.values())))
+    scan = sampled(room, rng) if sensor == "none" else scanned(room, SENSORS[sensor], rng)
     scan = scan[rng.permutation(len(scan.points))]
     boxes = [(thing.x, thing.y, thing.z, *thing.piece.size, thing.yaw) for thing in room.things]
     return Example(
