@@ -24,7 +24,7 @@ SAME_BOX = 0.55  # the overlap at which two votes are for one piece
 LEAST_SCORE = 0.3
 SNAP = 0.05  # a side of a box that is this near the outermost points is moved on to them
 # Fitted furniture runs along a whole wall. Anything else is at most this many times its usual length.
-LONGEST_RUN, MOST_STRETCH = 9.0, 2.6
+LONGEST_RUN, MOST_STRETCH, MOST_CHAIR_STRETCH = 9.0, 2.6, 2.0
 STANDING_ALONE = ("table_lamp", "monitor", "tv")
 FITTED, RUN_OVERLAP = ("base_cabinet", "wall_cabinet", "cabinet", "tv_stand", "bookcase", "wardrobe"), 0.1
 RUNS = (*FITTED, "table", "desk", "bench")
@@ -83,7 +83,9 @@ def standing(box: Box, category: str) -> Box:
 
 def is_plausible(box: Box, category: str) -> bool:
     usual, sides = np.sort(CATALOGUE[category].size[:2]), np.sort(box.size[:2])
-    longest = LONGEST_RUN if category in RUNS else MOST_STRETCH * usual[1]
+    longest = (
+        LONGEST_RUN if category in RUNS else (MOST_CHAIR_STRETCH if "chair" in category else MOST_STRETCH) * usual[1]
+    )
     too_low = category not in OFF_THE_FLOOR and box.size[2] < 0.2
     return bool(sides[1] <= longest and sides[0] <= MOST_STRETCH * usual[0] and sides[1] > 0.12 and not too_low)
 

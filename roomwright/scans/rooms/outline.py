@@ -31,7 +31,7 @@ MOST_LINES = 60
 WALL_COST, SEEN_AREA_COST, UNSEEN_AREA_COST = 0.06, 1.0, 0.6
 THROUGH_FURNITURE_COST = 3.0
 SHORTEST_WALL, NARROWEST = 0.24, 0.18
-SQUARE_WITHIN = 0.16  # a wall whose ends are this near to square is made square
+SQUARE_WITHIN = 0.2  # a wall whose ends are this near to square is made square
 TOO_LITTLE = "path: the scan shows too little floor and wall to outline a room. Check up and units."
 
 
@@ -67,9 +67,13 @@ class Line:
 
 def _line(normal: Array, offset: float, walls: Surface, top: float) -> Line:
     """Full support takes a surface over much of the room's height, or near its top, as over a door or a wardrobe."""
+    is_square = np.abs(normal).min() < 0.1
+    alike = 0.7 if is_square else 0.9  # a line at an angle must not gain from the walls that it crosses
     wall = walls[
-        (np.abs(walls.points[:, :2] @ normal - offset) < 2 * ON_WALL) & (np.abs(walls.normals[:, :2] @ normal) > 0.7)
+        (np.abs(walls.points[:, :2] @ normal - offset) < 2 * ON_WALL) & (np.abs(walls.normals[:, :2] @ normal) > alike)
     ]
+    if not len(wall):
+        return Line(normal, offset, *np.zeros((3, 1)))
     along = wall.points[:, :2] @ (-normal[1], normal[0])
     start = along.min() - 5 * PIXEL
     columns = ((along - start) / PIXEL).astype(int)
@@ -77,10 +81,12 @@ def _line(normal: Array, offset: float, walls: Surface, top: float) -> Line:
     seen[columns, (8 * wall.points[:, 2] / top).astype(int).clip(0, 7)] = True
     support = np.maximum((seen.sum(1) / 5).clip(0, 1) ** 0.5, seen[:, 7])
     support = ndimage.grey_closing(support, 5 if np.median(wall.reach) < 0.2 else 9)
-    divides = ndimage.binary_closing(np.pad(seen[:, 7] & (seen[:, 4:7].sum(1) > 1), 20), np.ones(17))[20:-20]
+    divides = ndimage.binary_closing(
+        np.pad(seen[:, 7] & (seen[:, 4:7].sum(1) > 1), 20), np.ones(17 if is_square else 1)
+    )[20:-20]
     divides = ndimage.binary_opening(divides, np.ones(6))
     # Rounded corners face every way, and a few of them can fall on one line. A wall is seen unbroken somewhere.
-    if not ndimage.binary_erosion(seen.any(1), np.ones(2 if not normal.prod() else 6)).any():
+    if not ndimage.binary_erosion(seen.any(1), np.ones(2 if is_square else 6)).any():
         support, divides = 0 * support, 0 * divides
     return Line(normal, offset, start + PIXEL * (np.arange(len(support)) + 0.5), support, 1.0 * divides)
 
@@ -104,7 +110,7 @@ def _lines(all_walls: Surface, top: float) -> list[Line]:
                 break
             on, (spreads, axes) = near, np.linalg.eigh(np.cov(flat[near].T))
             normal = axes[:, 0] if spreads[1] > 0.01 else normal
-            if (askew := np.abs(normal).min()) * np.sqrt(12 * spreads[1]) < SQUARE_WITHIN and askew < 0.3:
+            if (askew := np.abs(normal).min()) * np.ptp(flat[near] @ axes[:, 1]) < SQUARE_WITHIN and askew < 0.3:
                 normal = np.round(normal)
             offset = float(np.median(flat[on] @ normal))
         if on.sum() >= 25:
@@ -224,9 +230,10 @@ def room_plan(surface: Surface, classes: Indices, boxes: Sequence[Box], height: 
     for side, owners in sides.items():
         ends, pair = np.reshape(side, (2, 2)), (owners[0], [*owners, len(cells)][1])
         borders[pair] = borders.get(pair, 0) + WALL_COST * float(np.linalg.norm(ends[1] - ends[0])) + bare_length(ends)
-        if furniture.intersects(edge := shapely.LineString(ends)):
-            borders[pair] += THROUGH_FURNITURE_COST * furniture.intersection(edge).length
+        through = furniture.intersection(edge).length if furniture.intersects(edge := shapely.LineString(ends)) else 0
+        borders[pair] += THROUGH_FURNITURE_COST * through
         divided = max((line.mean_between(line.divides, ends) for line in lines_through(ends)), default=0)
+        divided *= through < 0.2
         passages += [pair] * int(divided < 0.5 or (1 - divided) * np.linalg.norm(ends[1] - ends[0]) > 1.2)
     # A scan that lacks its walls is still of a room: boundary is made cheaper until something is inside.
     for cheapness in (1, 0.3, 0.1):
