@@ -19,7 +19,7 @@ from roomwright.schemas.scan import Instance
 
 SPACING = 0.03
 MEMBERS_TRIED = 4
-# A logistic regression on pairs of pieces in simulated scans: `python benchmarks/room_scans.py pairs` fits it again.
+# A logistic regression on pairs of pieces in simulated scans: `python benchmarks/room_scans.py pairs` fits a new one.
 EVEN_ODDS, SEAT_ODDS = 9.4, 1.4
 SIZE_WEIGHTS, MISFIT_WEIGHTS = np.array([4.2, 5.2, 9.1]), np.array([3.3, 11.3])
 LEAST_MISFIT, UNLIKE = 0.3, -4.0
