@@ -43,7 +43,8 @@ class Validation:
     def __init__(self, problem: Problem, boxes: Boxes | None = None) -> None:
         self.problem = problem
         self.placed: Array
-        self.boxes, self.placed = problem.stored() if boxes is None else (boxes, np.ones(len(problem.names), bool))
+        boxes, self.placed = problem.stored() if boxes is None else (boxes, np.ones(len(problem.names), bool))
+        self.boxes = boxes._replace(heading=boxes.heading / abs(boxes.heading))  # only the yaw is stored
         self.shapes = self._shapes()
         clashes, constraint_id = self._clashes(), problem.colliders.constraint
         self.clashes = [clash for clash in clashes if constraint_id[clash.first] < 0]

@@ -36,7 +36,8 @@ class Poses(NamedTuple):
 
     def moved(self, start: "Poses", end: "Poses") -> "Poses":
         """By the rigid transform that takes `start` to `end`."""
-        turn = end.heading * start.heading.conj()
+        turn = end.heading / start.heading
+        turn = turn / abs(turn)  # or rounding errors in the headings' lengths would multiply with every move
         return Poses(end.centre + turn * (self.centre - start.centre), turn * self.heading)
 
 

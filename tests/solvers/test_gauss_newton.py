@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from roomwright.layout.problem import Problem
+from roomwright.layout.validation import Validation
 from roomwright.solvers.arrays import Poses
 from roomwright.solvers.budget import Budget
 from roomwright.solvers.config import Config, Penalty
@@ -13,7 +15,7 @@ from roomwright.solvers.moves import Moves
 from roomwright.solvers.pipeline import Pipeline, starting_boxes
 from roomwright.solvers.solve import solve
 from roomwright.solvers.subproblem import Subproblem
-from tests.support.driving import replay
+from tests.support.driving import program, replay
 from tests.support.planted import Planted
 
 PENALTY = Penalty(10.0, 0.01, 0.1)
@@ -74,3 +76,18 @@ def test_a_cancelled_solve_stops_at_its_next_report(scene):
 
     with pytest.raises(KeyboardInterrupt):
         solve(scene, Budget(np.random.default_rng(0), report=cancel))
+
+
+def test_rigid_moves_do_not_shrink_what_they_move():
+    poses = Poses(np.zeros(1), np.array([1 - 1e-12j]) * (1 - 1e-12))
+    for _ in range(100):
+        poses = poses.moved(poses, Poses(poses.centre + 1, poses.heading * 1j))
+    assert abs(poses.heading) == pytest.approx(1)
+
+
+def test_a_layout_is_judged_at_full_size_whatever_a_solver_returns(workspace):
+    replay(workspace, program({"size": [3, 3], "clearances": "off"}, [("box", "box", [1, 1, 1])]))
+    problem = Problem(workspace.store.load("room").scene)
+    boxes, _ = problem.stored()
+    boxes.centre[problem.index["box"]], boxes.heading[problem.index["box"]] = 0.4 + 0.4j, 0.5
+    assert Validation(problem, boxes).status == "infeasible"
