@@ -70,6 +70,15 @@ def test_a_chair_with_no_legs_seen_is_whole_symmetric_and_on_the_floor(prior, ch
     assert result.quality.doubts
 
 
+def test_a_seat_with_only_scraps_of_a_base_gets_a_whole_one_and_says_so(prior):
+    subject = Subject(catalogue_piece("office_chair", "chair", 0))
+    points = subject.surface[0][:4000] * subject.shape.metres
+    scrap = np.random.default_rng(0).uniform((0.05, -0.1, 0.07), (0.2, 0.1, 0.09), (120, 3))
+    (result,) = reconstruct(prior, [Scan(cleaned(np.concatenate([points[points[:, 2] > 0.42], scrap])))])
+    assert stands(result.vertices, result.faces) and not result.quality.legs_added
+    assert any("from the catalogue" in doubt for doubt in result.quality.doubts)
+
+
 def test_seeds_differ_where_nothing_was_seen_and_agree_where_it_was(prior, table):
     top = table.surface[0][table.surface[0][:, 2] > 0.95 * table.shape.extents[2]][:2000] * table.shape.metres
     shapes = shapes_of(prior, [Scan(cleaned(top + np.random.default_rng(0).normal(0, 0.003, top.shape)))])
