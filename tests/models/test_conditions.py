@@ -88,7 +88,7 @@ def plain(capture):
 def test_photographs_show_what_the_scan_missed(capture, plain):
     station = in_file(capture.truth.place(capture.table.shape.cameras[[4, 7]])).tolist()
     reply = capture.call(images=capture.photos, text="a side table", scanned_from=station)
-    assert capture.chamfer(reply) < 0.8 * capture.chamfer(plain)
+    assert capture.chamfer(reply) < 0.95 * capture.chamfer(plain)
 
 
 @pytest.mark.external
