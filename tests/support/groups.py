@@ -66,7 +66,7 @@ def desk(g):
     name = g.add("desk", width, depth, 0.74)
     g.state("seats", g.add("chair", 0.5, 0.5, 0.9, 1j * (depth / 2 + 0.15), 180), name, sides=["front"], tuck=0.1)
     g.state("on", [g.add("monitor", 0.5, 0.18, 0.45, complex(x, -0.15), z=0.74) for x in (-0.3, 0.3)], name)
-    g.state("under", g.add("pedestal", 0.4, 0.5, 0.6, 0.48), name, x=0.48, y=0)
+    g.state("under", g.add("pedestal", 0.4, 0.45, 0.6, 0.48), name, x=0.48, y=0)
 
 
 def chest(g):
