@@ -21,6 +21,7 @@ from roomwright.solvers.population import FAULTLESS, Population
 from roomwright.solvers.subproblem import Subproblem
 
 ONLY_PRIORS = 0.07  # a lesser cost has no preference in it
+AGREEMENT = 0.05  # layouts whose costs differ by a smaller share have met the same obstacle
 FAR_OFF = 0.05  # metres
 
 
@@ -99,7 +100,9 @@ class Search:
         self.hopeless = not self._is_sound(population) and self._is_hopeless(population.poses)
         if self.hopeless and np.ptp(population.marks.faults) > FAULTLESS:  # bad starts can look so too, but they differ
             self._improve(population, config.soft, config.strict._replace(stalled=2))
-            self.hopeless = not self._is_sound(population) and self._is_hopeless(population.poses)
+            costs = population.marks.faults.sum(0)
+            agree = np.quantile(costs, 0.6) - costs.min() < AGREEMENT * costs.min()
+            self.hopeless = agree and not self._is_sound(population) and self._is_hopeless(population.poses)
         if not self.hopeless:
             self._improve(population, config.soft, config.strict)
         return population
